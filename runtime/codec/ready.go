@@ -1,0 +1,146 @@
+package codec
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+// String returns a codec that stores a string as it is.
+func String() Codec[string] { return StringOf[string]() }
+
+// StringOf is String for a defined string type.
+func StringOf[T ~string]() Codec[T] {
+	return New(xxhash.Sum64String("string"),
+		func(dst []byte, v T) ([]byte, error) { return append(dst, v...), nil },
+		func(data string) (T, error) { return T(data), nil },
+		nil)
+}
+
+// Bytes returns a codec for byte slices, which keeps nil apart from empty.
+func Bytes() Codec[[]byte] {
+	c := scalar("bytes", (*Encoder).Bytes, (*Decoder).Bytes)
+	c.clone = func(v []byte, measure bool) ([]byte, int) {
+		c := NewCloner(measure)
+		v = CloneSlice(&c, v)
+		return v, c.Size()
+	}
+	return c
+}
+
+// Int returns a codec for int.
+func Int() Codec[int] { return IntOf[int]() }
+
+// Int64 returns a codec for int64.
+func Int64() Codec[int64] { return IntOf[int64]() }
+
+// Uint64 returns a codec for uint64.
+func Uint64() Codec[uint64] { return IntOf[uint64]() }
+
+// IntOf returns a codec for any integer type.
+func IntOf[T ~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64]() Codec[T] {
+	return New(xxhash.Sum64String(reflect.TypeFor[T]().Kind().String()),
+		func(dst []byte, v T) ([]byte, error) {
+			e := NewEncoder(dst)
+			e.Int(int64(v))
+			return e.Finish()
+		},
+		func(data string) (T, error) {
+			d := NewDecoder(data)
+			v := T(d.Int())
+			return v, d.Finish()
+		},
+		nil)
+}
+
+// Bool returns a codec for bool.
+func Bool() Codec[bool] { return scalar("bool", (*Encoder).Bool, (*Decoder).Bool) }
+
+// Float64 returns a codec for float64.
+func Float64() Codec[float64] { return scalar("float64", (*Encoder).Float64, (*Decoder).Float64) }
+
+// Time returns a codec for a time's instant and zone.
+func Time() Codec[time.Time] { return scalar("time", (*Encoder).Time, (*Decoder).Time) }
+
+func scalar[T any](name string, write func(*Encoder, T), read func(*Decoder) T) Codec[T] {
+	return New(xxhash.Sum64String(name),
+		func(dst []byte, v T) ([]byte, error) {
+			e := NewEncoder(dst)
+			write(&e, v)
+			return e.Finish()
+		},
+		func(data string) (T, error) {
+			d := NewDecoder(data)
+			v := read(&d)
+			return v, d.Finish()
+		},
+		nil)
+}
+
+// JSON returns a codec that uses encoding/json, and so carries only what that
+// does. Its fingerprint follows the fields of T.
+func JSON[T any]() Codec[T] {
+	return Marshaled("json "+describe(reflect.TypeFor[T]()),
+		func(dst []byte, v *T) ([]byte, error) {
+			data, err := json.Marshal(v)
+			return append(dst, data...), err
+		},
+		func(data []byte, v *T) error { return json.Unmarshal(data, v) })
+}
+
+// Marshaled returns a codec made from a pair of marshalling functions. format
+// names the encoding, and must change when that does. Copies are made by
+// marshalling and unmarshalling.
+func Marshaled[T any](
+	format string,
+	marshal func(dst []byte, v *T) ([]byte, error),
+	unmarshal func(data []byte, v *T) error,
+) Codec[T] {
+	m := Marshaler[T]{marshal, unmarshal}
+	return New(xxhash.Sum64String(format),
+		func(dst []byte, v T) ([]byte, error) { return m.append(dst, &v) },
+		func(data string) (v T, err error) {
+			err = m.parse([]byte(data), &v)
+			return v, err
+		},
+		func(v T, measure bool) (T, int) {
+			c := NewCloner(measure)
+			m.Clone(&c, &v)
+			return v, c.Size()
+		})
+}
+
+// describe spells out the structure of t.
+func describe(t reflect.Type) string {
+	var text []byte
+	seen := map[reflect.Type]bool{}
+	var walk func(reflect.Type)
+	walk = func(t reflect.Type) {
+		text = fmt.Appendf(text, "%s %s;", t, t.Kind())
+		if seen[t] {
+			return
+		}
+		seen[t] = true
+		switch t.Kind() {
+		case reflect.Struct:
+			for field := range t.Fields() {
+				if field.IsExported() || field.Anonymous {
+					text = fmt.Appendf(text, "%s %q ", field.Name, field.Tag.Get("json"))
+					walk(field.Type)
+				}
+			}
+			text = append(text, '}')
+		case reflect.Map:
+			walk(t.Key())
+			walk(t.Elem())
+		case reflect.Pointer, reflect.Slice, reflect.Array:
+			walk(t.Elem())
+		default:
+		}
+	}
+	walk(t)
+	return string(text)
+}

@@ -1,0 +1,84 @@
+package key
+
+import (
+	"bytes"
+	"fmt"
+	"net/url"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// reserved holds the printable bytes that text never keeps: separators,
+// pattern syntax, and the marks of nil, hashed and composite parts.
+const reserved = `:|~{}*?[]\%` + `!#(),`
+
+var plain = func() (table [256]bool) {
+	for c := byte('!'); c <= '~'; c++ {
+		table[c] = strings.IndexByte(reserved, c) < 0
+	}
+	return table
+}()
+
+// Escape appends s with its special bytes written as %XX. Unlike String it
+// never hashes, so Unescape can recover s.
+func Escape[T ~string](b []byte, s T) []byte {
+	for i := range len(s) {
+		if !plain[s[i]] {
+			return escape(append(b, s[:i]...), string(s[i:]))
+		}
+	}
+	return append(b, s...)
+}
+
+func escape(b []byte, s string) []byte {
+	for s != "" {
+		r, size := utf8.DecodeRuneInString(s)
+		if plain[s[0]] || size > 1 && unicode.IsPrint(r) {
+			b = append(b, s[:size]...)
+		} else {
+			for i := range size {
+				b = percent(b, s[i])
+			}
+		}
+		s = s[size:]
+	}
+	return b
+}
+
+func percent(b []byte, c byte) []byte {
+	const digits = "0123456789ABCDEF"
+	return append(b, '%', digits[c>>4], digits[c&15])
+}
+
+// Unescape is the inverse of Escape.
+func Unescape(s string) (string, error) {
+	text, err := url.PathUnescape(s)
+	if err != nil {
+		return "", fmt.Errorf("key: %q is not an escaped part: %w", s, err)
+	}
+	return text, nil
+}
+
+// Without escapes every c in b[start:], a part already written, so that c can
+// end the part, as '-' does in the template {a}-{b}. CanEnd(c) must hold.
+func Without(b []byte, start int, c byte) []byte {
+	first := bytes.IndexByte(b[start:], c)
+	if first < 0 {
+		return b
+	}
+	end := len(b)
+	for _, x := range b[start+first : end] {
+		if x == c {
+			b = percent(b, x)
+		} else {
+			b = append(b, x)
+		}
+	}
+	return append(b[:start+first], b[end:]...)
+}
+
+// CanEnd reports whether Without can take c: it is punctuation that text keeps.
+func CanEnd(c byte) bool {
+	return plain[c] && !unicode.IsLetter(rune(c)) && !unicode.IsDigit(rune(c))
+}
