@@ -114,8 +114,8 @@ func (d *Decoder) String() string {
 }
 
 // Bytes reads a byte slice into memory of its own.
-func (d *Decoder) Bytes() []byte {
-	v := MakeSlice[[]byte](d, 1)
+func (d *Decoder) Bytes() (v []byte) {
+	MakeSlice(d, &v, 1)
 	d.Array(v)
 	return v
 }
@@ -142,40 +142,44 @@ func (d *Decoder) length(least int) (int, bool) {
 	return int(n - 1), true
 }
 
-// MakeSlice reads a length and returns a slice to decode into, or nil. An
-// element's encoding takes at least least bytes.
-func MakeSlice[S ~[]T, T any](d *Decoder, least int) S {
+// MakeSlice reads a length, sets *s to a slice to decode into, unless it was
+// nil, and returns the length. An element's encoding takes at least least bytes.
+func MakeSlice[S ~[]T, T any](d *Decoder, s *S, least int) int {
 	n, ok := d.length(least)
 	if !ok {
-		return nil
+		return 0
 	}
-	if s := carve[T](&d.heap, n); s != nil {
-		return s
+	if *s = carve[T](&d.heap, n); *s == nil {
+		*s = make(S, n)
 	}
-	return make(S, n)
+	return n
 }
 
-// MakeMap reads a length and returns a map, or nil, and the number of entries
-// to decode into it. An entry's encoding takes at least least bytes.
-func MakeMap[M ~map[K]V, K comparable, V any](d *Decoder, least int) (M, int) {
+// MakeMap is MakeSlice for a map.
+func MakeMap[M ~map[K]V, K comparable, V any](d *Decoder, m *M, least int) int {
 	n, ok := d.length(least)
-	if !ok {
-		return nil, 0
+	if ok {
+		d.heap.unordered = true
+		*m = make(M, n)
 	}
-	d.heap.unordered = true
-	return make(M, n), n
+	return n
 }
 
-// MakePointer reads what Encoder.Present wrote and returns a value to decode
-// into, or nil. The value's encoding takes at least least bytes.
-func MakePointer[T any](d *Decoder, least int) *T {
+// Entry returns a zero key and value for the map, to decode into.
+func Entry[M ~map[K]V, K comparable, V any](M) (key K, value V) { return key, value }
+
+// MakePointer reads what Encoder.Present wrote and, if the pointer was set,
+// points *p at a value to decode into, whose encoding takes at least least bytes.
+func MakePointer[P ~*T, T any](d *Decoder, p *P, least int) bool {
 	if !d.Bool() || !d.claim(1, least) {
-		return nil
+		return false
 	}
 	if s := carve[T](&d.heap, 1); s != nil {
-		return &s[0]
+		*p = &s[0]
+	} else {
+		*p = new(T)
 	}
-	return new(T)
+	return true
 }
 
 // DecodeWith reads a value with the codec of a type parameter.

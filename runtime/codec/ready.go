@@ -41,7 +41,7 @@ func Int64() Codec[int64] { return IntOf[int64]() }
 func Uint64() Codec[uint64] { return IntOf[uint64]() }
 
 // IntOf returns a codec for any integer type.
-func IntOf[T ~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64]() Codec[T] {
+func IntOf[T signed | unsigned]() Codec[T] {
 	return New(xxhash.Sum64String(reflect.TypeFor[T]().Kind().String()),
 		func(dst []byte, v T) ([]byte, error) {
 			e := NewEncoder(dst)
@@ -83,35 +83,20 @@ func scalar[T any](name string, write func(*Encoder, T), read func(*Decoder) T) 
 // JSON returns a codec that uses encoding/json, and so carries only what that
 // does. Its fingerprint follows the fields of T.
 func JSON[T any]() Codec[T] {
-	return Marshaled("json "+describe(reflect.TypeFor[T]()),
-		func(dst []byte, v *T) ([]byte, error) {
-			data, err := json.Marshal(v)
-			return append(dst, data...), err
-		},
-		func(data []byte, v *T) error { return json.Unmarshal(data, v) })
-}
-
-// Marshaled returns a codec made from a pair of marshalling functions. format
-// names the encoding, and must change when that does. Copies are made by
-// marshalling and unmarshalling.
-func Marshaled[T any](
-	format string,
-	marshal func(dst []byte, v *T) ([]byte, error),
-	unmarshal func(data []byte, v *T) error,
-) Codec[T] {
-	m := Marshaler[T]{marshal, unmarshal}
-	return New(xxhash.Sum64String(format),
-		func(dst []byte, v T) ([]byte, error) { return m.append(dst, &v) },
+	return New(xxhash.Sum64String("json "+describe(reflect.TypeFor[T]())),
+		func(dst []byte, v T) ([]byte, error) { return viaJSON.append(dst, &v) },
 		func(data string) (v T, err error) {
-			err = m.parse([]byte(data), &v)
+			err = viaJSON.parse([]byte(data), &v)
 			return v, err
 		},
 		func(v T, measure bool) (T, int) {
 			c := NewCloner(measure)
-			m.Clone(&c, &v)
+			CloneAs(&c, viaJSON, &v)
 			return v, c.Size()
 		})
 }
+
+var viaJSON = Format{marshal: json.Marshal, unmarshal: json.Unmarshal}
 
 // describe spells out the structure of t.
 func describe(t reflect.Type) string {
