@@ -48,6 +48,10 @@ func Mentions(t types.Type, visit func(types.Type, types.Object)) {
 		for embedded := range t.EmbeddedTypes() {
 			Mentions(embedded, visit)
 		}
+	case *types.Union:
+		for term := range t.Terms() {
+			Mentions(term.Type(), visit)
+		}
 	case *types.Signature:
 		Mentions(t.Params(), visit)
 		Mentions(t.Results(), visit)

@@ -240,9 +240,8 @@ func cloneList[T any](c *Cloner, list []T, element func(T) T) []T {
 }
 
 func (c *Cloner) object(object map[string]any) map[string]any {
-	out := EmptyMap(c, object)
-	for name, v := range object {
-		out[name] = c.Any(v)
+	for name, v := range ReplaceMap(c, &object) {
+		object[name] = c.Any(v)
 	}
-	return out
+	return object
 }

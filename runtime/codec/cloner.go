@@ -40,7 +40,7 @@ func CloneSlice[S ~[]T, T any](c *Cloner, s S) S {
 }
 
 // ClonePointer returns a pointer to a shallow copy of *p, or nil.
-func ClonePointer[T any](c *Cloner, p *T) *T {
+func ClonePointer[P ~*T, T any](c *Cloner, p P) P {
 	if p == nil {
 		return nil
 	}
@@ -60,14 +60,16 @@ func CloneMap[M ~map[K]V, K comparable, V any](c *Cloner, m M) M {
 	return maps.Clone(m)
 }
 
-// EmptyMap returns a map with room for copies of m's entries, or nil.
-func EmptyMap[M ~map[K]V, K comparable, V any](c *Cloner, m M) M {
-	if m == nil {
-		return nil
+// ReplaceMap sets *m to an empty map with room for copies of its entries,
+// unless it is nil, and returns the original.
+func ReplaceMap[M ~map[K]V, K comparable, V any](c *Cloner, m *M) M {
+	original := *m
+	if original != nil {
+		c.heap.unordered = true
+		c.heap.countMap(len(original), sizeOf[K]()+sizeOf[V]())
+		*m = make(M, len(original))
 	}
-	c.heap.unordered = true
-	c.heap.countMap(len(m), sizeOf[K]()+sizeOf[V]())
-	return make(M, len(m))
+	return original
 }
 
 // CloneWith copies v with the codec of a type parameter.

@@ -6,10 +6,7 @@
 // interfaces.
 package codec
 
-import (
-	"errors"
-	"math/bits"
-)
+import "errors"
 
 const (
 	// MaxSize is the largest encoded value, in bytes.
@@ -87,12 +84,3 @@ func (c Codec[T]) Fingerprint() uint64 { return c.fingerprint }
 
 // IsZero reports whether the codec is unset.
 func (c Codec[T]) IsZero() bool { return c.encode == nil }
-
-// Mix folds the fingerprints of inner codecs into that of an outer one.
-func Mix(outer uint64, inner ...uint64) uint64 {
-	const odd = 0x9e3779b97f4a7c15
-	for _, fingerprint := range inner {
-		outer = bits.RotateLeft64(outer*odd, 31) ^ fingerprint
-	}
-	return outer
-}

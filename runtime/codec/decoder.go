@@ -158,6 +158,10 @@ func MakeSlice[S ~[]T, T any](d *Decoder, s *S, least int) int {
 // MakeMap is MakeSlice for a map.
 func MakeMap[M ~map[K]V, K comparable, V any](d *Decoder, m *M, least int) int {
 	n, ok := d.length(least)
+	if least == 0 && n > 1 { // a key that takes no bytes has one value
+		d.fail(ErrCorrupt)
+		return 0
+	}
 	if ok {
 		d.heap.unordered = true
 		*m = make(M, n)

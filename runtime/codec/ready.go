@@ -2,7 +2,6 @@ package codec
 
 import (
 	"encoding/json"
-	"fmt"
 	"reflect"
 	"time"
 
@@ -83,7 +82,7 @@ func scalar[T any](name string, write func(*Encoder, T), read func(*Decoder) T) 
 // JSON returns a codec that uses encoding/json, and so carries only what that
 // does. Its fingerprint follows the fields of T.
 func JSON[T any]() Codec[T] {
-	return New(xxhash.Sum64String("json "+describe(reflect.TypeFor[T]())),
+	return New(Mix(xxhash.Sum64String("json"), Layout[T]()),
 		func(dst []byte, v T) ([]byte, error) { return viaJSON.append(dst, &v) },
 		func(data string) (v T, err error) {
 			err = viaJSON.parse([]byte(data), &v)
@@ -97,35 +96,3 @@ func JSON[T any]() Codec[T] {
 }
 
 var viaJSON = Format{marshal: json.Marshal, unmarshal: json.Unmarshal}
-
-// describe spells out the structure of t.
-func describe(t reflect.Type) string {
-	var text []byte
-	seen := map[reflect.Type]bool{}
-	var walk func(reflect.Type)
-	walk = func(t reflect.Type) {
-		text = fmt.Appendf(text, "%s %s;", t, t.Kind())
-		if seen[t] {
-			return
-		}
-		seen[t] = true
-		switch t.Kind() {
-		case reflect.Struct:
-			for field := range t.Fields() {
-				if field.IsExported() || field.Anonymous {
-					text = fmt.Appendf(text, "%s %q ", field.Name, field.Tag.Get("json"))
-					walk(field.Type)
-				}
-			}
-			text = append(text, '}')
-		case reflect.Map:
-			walk(t.Key())
-			walk(t.Elem())
-		case reflect.Pointer, reflect.Slice, reflect.Array:
-			walk(t.Elem())
-		default:
-		}
-	}
-	walk(t)
-	return string(text)
-}
