@@ -1,0 +1,156 @@
+package hub
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+const (
+	defaultMerge  = 256 // keeps a few values per request well inside Lua's unpack limit
+	maxBatch      = 4096
+	maxBatchBytes = 1 << 20
+)
+
+// Merge says how the requests of concurrent calls become one command.
+type Merge[Req, Res any] struct {
+	// Key returns the key that places a request. Its other keys must share the slot.
+	Key func(*Req) string
+	// Build makes one command of requests in one slot, in their order of
+	// arrival. The slice is stable, so Args can point into it.
+	Build func(reqs []Req) Command
+	// Read puts each request's share of the reply in results. An error fails them all.
+	Read func(reply Reply, reqs []Req, results []Res) error
+	// Max is the most requests in one command; 256 by default.
+	Max int
+	// Size is optional. It gives the bytes that a request sends, so that large ones travel apart.
+	Size func(*Req) int
+}
+
+// Result is the outcome of one request of several.
+type Result[Res any] struct {
+	Value Res
+	Err   error
+}
+
+// Batcher merges concurrent requests. While a command is in flight new requests
+// gather, and the next command carries them all; a lone request waits for nothing.
+//
+// A request is always sent after it was made, so it sees every earlier write.
+// Requests that overlap in time are in no order.
+type Batcher[Req, Res any] struct {
+	hub   *Hub
+	merge Merge[Req, Res]
+
+	mu    sync.Mutex
+	lanes atomic.Pointer[[]*lane[Req, Res]]
+}
+
+// NewBatcher returns a batcher. Keep one per Kit and operation, with [Shared].
+func NewBatcher[Req, Res any](h *Hub, merge Merge[Req, Res]) *Batcher[Req, Res] {
+	merge.Max = cmp.Or(merge.Max, defaultMerge)
+	b := &Batcher[Req, Res]{hub: h, merge: merge}
+	b.lanes.Store(new([]*lane[Req, Res]))
+	return b
+}
+
+// Do sends a request and waits for its result. The error is ctx's own, one that
+// matches ErrUnavailable, or the server's or Read's.
+func (b *Batcher[Req, Res]) Do(ctx context.Context, req Req) (Res, error) {
+	var zero Res
+	if err := ctx.Err(); err != nil {
+		return zero, err
+	}
+	node := b.hub.routes.only
+	if node == nil {
+		escaping := req
+		node = b.hub.Node(b.merge.Key(&escaping))
+	}
+	if !node.Up() {
+		return zero, ErrDown
+	}
+	l := b.lane(node)
+	l.mu.Lock()
+	seat := l.board(req)
+	l.depart()
+	return seat.wait(ctx)
+}
+
+// DoAll sends requests together and returns their results in the same order.
+// Up to 4,096 take one round trip. Those for one key keep their order only
+// within one command.
+func (b *Batcher[Req, Res]) DoAll(ctx context.Context, reqs []Req) []Result[Res] {
+	results := make([]Result[Res], len(reqs))
+	var stopped error
+	for from := 0; from < len(reqs); from += maxBatch {
+		to := min(from+maxBatch, len(reqs))
+		if stopped = cmp.Or(stopped, ctx.Err()); stopped != nil {
+			for i := range results[from:to] {
+				results[from+i].Err = stopped
+			}
+			continue
+		}
+		for i, seat := range b.boardAll(reqs[from:to]) {
+			r := &results[from+i]
+			if r.Value, r.Err = seat.wait(ctx); errors.Is(r.Err, errTimeout) {
+				stopped = errTimeout
+			}
+		}
+	}
+	return results
+}
+
+func (b *Batcher[Req, Res]) boardAll(reqs []Req) []seat[Req, Res] {
+	seats := make([]seat[Req, Res], len(reqs))
+	nodes := make([]*Node, len(reqs))
+	for i := range reqs {
+		nodes[i] = b.hub.Node(b.merge.Key(&reqs[i]))
+	}
+	for first, node := range nodes {
+		if node == nil || !node.Up() {
+			continue
+		}
+		l := b.lane(node)
+		l.mu.Lock()
+		for i := first; i < len(reqs); i++ {
+			if nodes[i] == node {
+				seats[i], nodes[i] = l.board(reqs[i]), nil
+			}
+		}
+		l.depart()
+	}
+	return seats
+}
+
+// lane returns the node's own queue, so that a slow node holds up no other.
+func (b *Batcher[Req, Res]) lane(node *Node) *lane[Req, Res] {
+	for _, l := range *b.lanes.Load() {
+		if l.node == node {
+			return l
+		}
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	lanes := slices.Clone(*b.lanes.Load())
+	if i := slices.IndexFunc(lanes, func(l *lane[Req, Res]) bool { return l.node == node }); i >= 0 {
+		return lanes[i]
+	}
+	lanes = slices.DeleteFunc(lanes, func(l *lane[Req, Res]) bool { return l.node.retired.Load() })
+	l := &lane[Req, Res]{batcher: b, node: node}
+	lanes = append(lanes, l)
+	b.lanes.Store(&lanes)
+	return l
+}
+
+// FirstError returns the first error among results.
+func FirstError[Res any](results []Result[Res]) error {
+	for i := range results {
+		if results[i].Err != nil {
+			return results[i].Err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,45 @@
+package hub
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/redis/go-redis/v9"
+)
+
+var (
+	// ErrUnavailable matches every error that means Redis could not serve a
+	// command. Unless it is also ErrDown, the command may have run.
+	ErrUnavailable = errors.New("rediskit: Redis is unavailable")
+	// ErrDown means that the command was not sent, because its node is down.
+	ErrDown = fmt.Errorf("%w: it fails its health probe", ErrUnavailable)
+
+	errTimeout = fmt.Errorf("%w: no reply within the Kit's timeout", ErrUnavailable)
+)
+
+// refusals start the replies of a server that is up but cannot do its job.
+var refusals = []string{
+	"LOADING", "BUSY ", "CLUSTERDOWN", "MASTERDOWN", "TRYAGAIN", "READONLY", "OOM", "MISCONF",
+	"NOREPLICAS", "NOAUTH", "WRONGPASS", "MOVED", "ASK ", "max number of clients",
+}
+
+// classify wraps in ErrUnavailable every error that is not about the command itself.
+func classify(err error) error {
+	if err == nil {
+		return nil
+	}
+	if _, answered := errors.AsType[redis.Error](err); answered && !isRefusal(err) {
+		return err
+	}
+	// A socket's deadline error must not pass for the caller's own, so only the text is kept.
+	return fmt.Errorf("%w: %s", ErrUnavailable, err.Error())
+}
+
+func isRefusal(err error) bool {
+	for _, prefix := range refusals {
+		if redis.HasErrorPrefix(err, prefix) {
+			return true
+		}
+	}
+	return false
+}
