@@ -12,6 +12,8 @@ import (
 	"github.com/alicebob/miniredis/v2"
 	"github.com/redis/go-redis/v9"
 
+	"github.com/rediskitgen/rediskit/runtime/internal/durable"
+	"github.com/rediskitgen/rediskit/runtime/internal/hub"
 	"github.com/rediskitgen/rediskit/runtime/rediskit"
 )
 
@@ -110,12 +112,14 @@ type TB interface {
 }
 
 // Kit returns a Kit on a server of its own. Both close when the test ends.
+// It passes for durable, so that write-behind and idempotent methods can be tested as they are.
 func Kit(t TB, opts ...rediskit.Option) *rediskit.Kit {
 	t.Helper()
 	kit, closeAll, err := Open("", "test", opts...)
 	if err != nil {
 		t.Fatal(err)
 	}
+	durable.Waive((*hub.Hub)(kit))
 	t.Cleanup(func() {
 		if err := closeAll(); err != nil {
 			t.Error(err)
