@@ -1,0 +1,43 @@
+package ratelimit
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/rediskitgen/rediskit/runtime/internal/call"
+)
+
+var (
+	// ErrLimited matches every refusal by a limiter. The error itself is an [*Error].
+	ErrLimited = call.NewRefusal("ratelimit: limit exceeded")
+	// ErrCost matches the error for a cost that is negative, or that no wait would admit.
+	ErrCost = call.NewRefusal("ratelimit: impossible cost")
+)
+
+// Error is a refusal. It matches ErrLimited, and under the Deny policy also rediskit.ErrUnavailable.
+type Error struct {
+	// RetryAfter is how long from now until the call could be admitted.
+	RetryAfter time.Duration
+
+	limiter *Limiter
+	outage  error
+}
+
+// Error names the limiter but not the caller, which may be private.
+func (e *Error) Error() string {
+	switch {
+	case e.limiter == nil:
+		return fmt.Sprintf("%v; retry after %v", ErrLimited, e.RetryAfter)
+	case e.outage != nil:
+		return fmt.Sprintf("ratelimit: %s refuses calls that it cannot count: %v", e.limiter.name, e.outage)
+	}
+	retry := (e.RetryAfter + time.Millisecond - 1).Truncate(time.Millisecond)
+	return fmt.Sprintf("ratelimit: %s is over its limit of %v; retry after %v", e.limiter.name, e.limiter.rate, retry)
+}
+
+// Unwrap returns ErrLimited.
+func (e *Error) Unwrap() error { return ErrLimited }
+
+// Is matches the failure of Redis, if that is why the call was refused.
+func (e *Error) Is(target error) bool { return e.outage != nil && errors.Is(e.outage, target) }
