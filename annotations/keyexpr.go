@@ -15,8 +15,19 @@ type KeyExpr struct {
 	Secret bool // it is named like a token or a password, so only its hash may reach Redis
 }
 
-// CheckKey checks that e can be part of a key. It returns nil if e is nil or cannot.
+// CheckKey checks that every value of e can be part of a key. It returns nil if
+// e is nil or one cannot.
 func (d *Directive) CheckKey(e *Expr) *KeyExpr {
+	k := d.checkCacheKey(e)
+	if k != nil && holdsInterface(k.Shape) {
+		d.ErrorAt(e.Pos, "%s is or holds an interface, so it cannot be part of a key; convert it to a concrete type", e.Text)
+		return nil
+	}
+	return k
+}
+
+// checkCacheKey is CheckKey for a cache, which can pass over a value that has no key.
+func (d *Directive) checkCacheKey(e *Expr) *KeyExpr {
 	if e == nil {
 		return nil
 	}

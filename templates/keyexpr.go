@@ -27,6 +27,5 @@ func (c *call) keyString(k *annotations.KeyExpr, option string) *jen.Statement {
 // shapeScope lets package shapegen write into a file.
 type shapeScope struct{ *file }
 
-func (s shapeScope) Type(t types.Type) *jen.Statement      { return s.typeOf(t) }
-func (s shapeScope) Qual(path, name string) *jen.Statement { return jen.Qual(path, name) }
-func (s shapeScope) Declare(name string) string            { return s.globalName(name) }
+func (s shapeScope) Type(t types.Type) *jen.Statement { return s.typeOf(t) }
+func (s shapeScope) Declare(name string) string       { return s.globalName(name) }

@@ -25,9 +25,9 @@ func (b body) cloneInline(s *shape.Shape, at place) statements {
 	case shape.Any:
 		return assign(at, b.id("c").Dot("Any").Call(at.value()))
 	case shape.Param:
-		return assign(at, b.codec("CloneWith").Call(b.id("c"), b.codecOf(s.Type), at.value()))
+		return assign(at, codec("CloneWith").Call(b.id("c"), b.codecOf(s.Type), at.value()))
 	case shape.Marshaled:
-		return one(b.codec("CloneAs").Call(b.id("c"), b.format(s), at.address()))
+		return one(codec("CloneAs").Call(b.id("c"), b.format(s), at.address()))
 	case shape.Pointer:
 		copied := assign(at, b.shallow("ClonePointer", at))
 		if s.Elem.Flat() {
@@ -46,7 +46,7 @@ func (b body) cloneInline(s *shape.Shape, at place) statements {
 }
 
 func (b body) shallow(function string, at place) *jen.Statement {
-	return b.codec(function).Call(b.id("c"), at.value())
+	return codec(function).Call(b.id("c"), at.value())
 }
 
 func (b body) cloneEntries(s *shape.Shape, at place) statements {
@@ -56,5 +56,5 @@ func (b body) cloneEntries(s *shape.Shape, at place) statements {
 	k, x := b.loopVar("k"), b.loopVar("x")
 	work := append(b.inLoop().clone(s.Key, place{expr: k}), b.inLoop().clone(s.Elem, place{expr: x})...)
 	work = append(work, assign(at.index(k), jen.Id(x))...)
-	return one(jen.For(jen.List(jen.Id(k), jen.Id(x)).Op(":=").Range().Add(b.codec("ReplaceMap")).Call(b.id("c"), at.address())).Block(work...))
+	return one(jen.For(jen.List(jen.Id(k), jen.Id(x)).Op(":=").Range().Add(codec("ReplaceMap")).Call(b.id("c"), at.address())).Block(work...))
 }

@@ -15,8 +15,8 @@ func (g *Emitter) Codec(s *shape.Shape, paramCodec func(*types.TypeParam) jen.Co
 	g.guard(s)
 	constructor := g.helper("Codec", s.Type, func() *jen.Statement {
 		b := body{Emitter: g, params: typeParams(s.Type)}
-		return jen.Params(b.codecParams(s)...).Add(g.codec("Codec")).Types(g.scope.Type(s.Type)).Block(
-			jen.Return(g.codec("New").Custom(jen.Options{Open: "(", Close: ")", Separator: ",", Multi: true},
+		return jen.Params(b.codecParams(s)...).Add(codec("Codec")).Types(g.scope.Type(s.Type)).Block(
+			jen.Return(codec("New").Custom(jen.Options{Open: "(", Close: ")", Separator: ",", Multi: true},
 				b.fingerprint(s), b.appendFunc(s), b.parseFunc(s), b.cloneFunc(s))),
 		)
 	})
@@ -30,7 +30,7 @@ func (g *Emitter) Codec(s *shape.Shape, paramCodec func(*types.TypeParam) jen.Co
 func (b body) fingerprint(s *shape.Shape) jen.Code {
 	parts := statements{jen.Id(fmt.Sprintf("%#016x", s.Fingerprint()))}
 	if s.Has(shape.Marshaled) {
-		parts = append(parts, b.codec("Layout").Types(b.scope.Type(s.Type)).Call())
+		parts = append(parts, codec("Layout").Types(b.scope.Type(s.Type)).Call())
 	}
 	for _, c := range b.codecArgs(s) {
 		parts = append(parts, jen.Add(c).Dot("Fingerprint").Call())
@@ -38,7 +38,7 @@ func (b body) fingerprint(s *shape.Shape) jen.Code {
 	if len(parts) == 1 {
 		return parts[0]
 	}
-	return b.codec("Mix").Call(parts...)
+	return codec("Mix").Call(parts...)
 }
 
 // Each function makes its own Encoder, Decoder or Cloner. One that the runtime
@@ -47,14 +47,14 @@ func (b body) fingerprint(s *shape.Shape) jen.Code {
 func (b body) appendFunc(s *shape.Shape) jen.Code {
 	return jen.Func().Params(b.id("dst").Index().Byte(), b.id("v").Add(b.scope.Type(s.Type))).
 		Params(jen.Index().Byte(), jen.Error()).
-		Block(b.around("e", b.codec("NewEncoder").Call(b.id("dst")), b.encode(s, place{expr: b.local("v")}),
+		Block(b.around("e", codec("NewEncoder").Call(b.id("dst")), b.encode(s, place{expr: b.local("v")}),
 			b.id("e").Dot("Finish").Call())...)
 }
 
 func (b body) parseFunc(s *shape.Shape) jen.Code {
 	return jen.Func().Params(b.id("data").String()).
 		Params(b.id("v").Add(b.scope.Type(s.Type)), jen.Id("_").Error()).
-		Block(b.around("d", b.codec("NewDecoder").Call(b.id("data")), b.decode(s, place{expr: b.local("v")}),
+		Block(b.around("d", codec("NewDecoder").Call(b.id("data")), b.decode(s, place{expr: b.local("v")}),
 			b.id("v"), b.id("d").Dot("Finish").Call())...)
 }
 
@@ -64,7 +64,7 @@ func (b body) cloneFunc(s *shape.Shape) jen.Code {
 	}
 	return jen.Func().Params(b.id("v").Add(b.scope.Type(s.Type)), b.id("measure").Bool()).
 		Params(b.scope.Type(s.Type), jen.Int()).
-		Block(b.around("c", b.codec("NewCloner").Call(b.id("measure")), b.clone(s, place{expr: b.local("v")}),
+		Block(b.around("c", codec("NewCloner").Call(b.id("measure")), b.clone(s, place{expr: b.local("v")}),
 			b.id("v"), b.id("c").Dot("Size").Call())...)
 }
 
@@ -93,7 +93,7 @@ func (b body) call(p pass, s *shape.Shape, at place, inline func(body, *shape.Sh
 			leave := b.id(p.variable).Dot("Leave").Call()
 			work = one(jen.If(b.id(p.variable).Dot("Enter").Call()).Block(append(work, leave)...))
 		}
-		params := statements{b.id(p.variable).Op("*").Add(b.codec(p.state)), b.id("v").Op("*").Add(b.scope.Type(s.Type))}
+		params := statements{b.id(p.variable).Op("*").Add(codec(p.state)), b.id("v").Op("*").Add(b.scope.Type(s.Type))}
 		return jen.Params(append(params, b.codecParams(s)...)...).Block(work...)
 	})
 	return one(helper.Call(append(statements{b.id(p.variable), at.address()}, b.codecArgs(s)...)...))
@@ -103,12 +103,12 @@ func (b body) call(p pass, s *shape.Shape, at place, inline func(body, *shape.Sh
 func (g *Emitter) format(s *shape.Shape) jen.Code {
 	const protoPath = "google.golang.org/protobuf/proto"
 	if s.Format != shape.Protobuf {
-		return g.codec(formatNames[s.Format] + "Methods")
+		return codec(formatNames[s.Format] + "Methods")
 	}
 	if g.protobuf == "" {
 		g.protobuf = g.scope.Declare("redisProtobuf")
-		g.decls = append(g.decls, jen.Var().Id(g.protobuf).Op("=").Add(g.codec("Protobuf")).
-			Call(g.scope.Qual(protoPath, "Marshal"), g.scope.Qual(protoPath, "Unmarshal")))
+		g.declare(jen.Var().Id(g.protobuf).Op("=").Add(codec("Protobuf")).
+			Call(jen.Qual(protoPath, "Marshal"), jen.Qual(protoPath, "Unmarshal")))
 	}
 	return jen.Id(g.protobuf)
 }

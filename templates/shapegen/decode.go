@@ -19,7 +19,7 @@ func (b body) decodeInline(s *shape.Shape, at place) statements {
 	case shape.Basic:
 		p := primitiveOf(s)
 		if !p.is(s.Type) {
-			return one(b.codec("Set"+p.method).Call(at.address(), b.read(p.method)))
+			return one(codec("Set"+p.method).Call(at.address(), b.read(p.method)))
 		}
 		return assign(at, b.read(p.method))
 	case shape.Bytes:
@@ -28,15 +28,15 @@ func (b body) decodeInline(s *shape.Shape, at place) statements {
 		return one(b.read("Array", at.index(":").value()))
 	case shape.Time:
 		if !isStdTime(s.Type) {
-			return one(jen.Op("*").Parens(jen.Op("*").Add(b.scope.Qual("time", "Time"))).Call(at.address()).Op("=").Add(b.read("Time")))
+			return one(jen.Op("*").Parens(jen.Op("*").Add(jen.Qual("time", "Time"))).Call(at.address()).Op("=").Add(b.read("Time")))
 		}
 		return assign(at, b.read("Time"))
 	case shape.Any:
 		return assign(at, b.read("Any"))
 	case shape.Param:
-		return assign(at, b.codec("DecodeWith").Call(b.id("d"), b.codecOf(s.Type)))
+		return assign(at, codec("DecodeWith").Call(b.id("d"), b.codecOf(s.Type)))
 	case shape.Marshaled:
-		return one(b.codec("DecodeAs").Call(b.id("d"), b.format(s), at.address()))
+		return one(codec("DecodeAs").Call(b.id("d"), b.format(s), at.address()))
 	case shape.Pointer:
 		return when(b.make("Pointer", at, s.Elem.MinSize()), b.decode(s.Elem, at.pointee()))
 	case shape.Slice:
@@ -59,12 +59,12 @@ func (b body) read(method string, args ...jen.Code) *jen.Statement {
 }
 
 func (b body) make(what string, at place, minSize int) *jen.Statement {
-	return b.codec("Make"+what).Call(b.id("d"), at.address(), jen.Lit(minSize))
+	return codec("Make"+what).Call(b.id("d"), at.address(), jen.Lit(minSize))
 }
 
 func (b body) decodeEntries(s *shape.Shape, at place) statements {
 	k, x := b.loopVar("k"), b.loopVar("x")
-	work := one(jen.List(jen.Id(k), jen.Id(x)).Op(":=").Add(b.codec("Entry")).Call(at.value()))
+	work := one(jen.List(jen.Id(k), jen.Id(x)).Op(":=").Add(codec("Entry")).Call(at.value()))
 	work = append(work, b.inLoop().decode(s.Key, place{expr: k})...)
 	work = append(work, b.inLoop().decode(s.Elem, place{expr: x})...)
 	work = append(work, assign(at.index(k), jen.Id(x))...)

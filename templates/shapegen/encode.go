@@ -30,15 +30,15 @@ func (b body) encodeInline(s *shape.Shape, at place) statements {
 		return one(b.write("Array", at.index(":").value()))
 	case shape.Time:
 		if !isStdTime(s.Type) {
-			return one(b.write("Time", b.scope.Qual("time", "Time").Call(at.value())))
+			return one(b.write("Time", jen.Qual("time", "Time").Call(at.value())))
 		}
 		return one(b.write("Time", at.value()))
 	case shape.Any:
 		return one(b.write("Any", at.value()))
 	case shape.Param:
-		return one(b.codec("EncodeWith").Call(b.id("e"), b.codecOf(s.Type), at.value()))
+		return one(codec("EncodeWith").Call(b.id("e"), b.codecOf(s.Type), at.value()))
 	case shape.Marshaled:
-		return one(b.codec("EncodeAs").Call(b.id("e"), b.format(s), at.address()))
+		return one(codec("EncodeAs").Call(b.id("e"), b.format(s), at.address()))
 	case shape.Pointer:
 		return when(b.write("Present", at.value().Op("!=").Nil()), b.encode(s.Elem, at.pointee()))
 	case shape.Slice:

@@ -28,15 +28,15 @@ func typeParams(t types.Type) []*types.TypeParam {
 func (g *Emitter) declareParams(params []*types.TypeParam) *jen.Statement {
 	return jen.TypesFunc(func(list *jen.Group) {
 		for _, p := range params {
-			list.Id(p.Obj().Name()).Add(g.scope.Type(p.Constraint()))
+			list.Add(g.scope.Type(p), g.scope.Type(p.Constraint()))
 		}
 	})
 }
 
-func useParams(params []*types.TypeParam) *jen.Statement {
+func (g *Emitter) useParams(params []*types.TypeParam) *jen.Statement {
 	return jen.TypesFunc(func(list *jen.Group) {
 		for _, p := range params {
-			list.Id(p.Obj().Name())
+			list.Add(g.scope.Type(p))
 		}
 	})
 }
@@ -50,7 +50,7 @@ func (b body) codecOf(t types.Type) *jen.Statement {
 func (b body) codecParams(s *shape.Shape) []jen.Code {
 	var params []jen.Code
 	for _, p := range s.Params() {
-		params = append(params, b.codecOf(p).Add(b.codec("Codec")).Types(jen.Id(p.Obj().Name())))
+		params = append(params, b.codecOf(p).Add(codec("Codec")).Types(b.scope.Type(p)))
 	}
 	return params
 }

@@ -23,15 +23,12 @@ func (g *Emitter) guard(root *shape.Shape) {
 		}
 		check := jen.Parens(jen.Op("*").Add(g.scope.Type(layout))).Call(jen.Parens(jen.Op("*").Add(g.scope.Type(s.Type))).Call(jen.Nil()))
 		if params := typeParams(s.Type); len(params) > 0 {
-			g.decls = append(g.decls, jen.Comment(staleRemark).Line().
-				Func().Id("_").Add(g.declareParams(params)).Params().Block(jen.Id("_").Op("=").Add(check)))
+			g.guards.Line().Func().Id("_").Add(g.declareParams(params)).Params().Block(jen.Id("_").Op("=").Add(check))
 		} else {
-			g.guards = append(g.guards, jen.Id("_").Op("=").Add(check))
+			g.guards.Line().Var().Id("_").Op("=").Add(check)
 		}
 	})
 }
-
-const staleRemark = "A compile error below means that a type has changed: run go generate again."
 
 func takenApart(s *shape.Shape) bool {
 	switch s.Kind {

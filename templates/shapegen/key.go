@@ -1,6 +1,7 @@
 package shapegen
 
 import (
+	"go/token"
 	"go/types"
 
 	"github.com/dave/jennifer/jen"
@@ -8,24 +9,32 @@ import (
 	"github.com/rediskitgen/rediskit/annotations/shape"
 )
 
-// Part returns an expression that appends value, of shape s, to the key in the
-// variable named buffer. A secret part is hashed.
+// Part returns an expression that appends value, of shape s, to buffer: a variable,
+// or an expression for an empty slice. A secret part is hashed.
 func (g *Emitter) Part(buffer string, s *shape.Shape, value jen.Code, secret bool) *jen.Statement {
 	g.guard(s)
-	return g.part(buffer, s, value, secret || s.Secret)
+	return g.part(buffer, s, value, secret)
+}
+
+// Start returns the offset at which Part starts writing.
+func Start(buffer string) *jen.Statement {
+	if buffer == "nil" || !token.IsIdentifier(buffer) {
+		return jen.Lit(0)
+	}
+	return jen.Len(jen.Id(buffer))
 }
 
 func (g *Emitter) part(buffer string, s *shape.Shape, value jen.Code, secret bool) *jen.Statement {
 	b := jen.Id(buffer)
 	switch {
 	case secret && s.Kind == shape.Basic && s.BasicKind() == types.String:
-		return g.key("Secret").Call(b, value)
+		return key("Secret").Call(b, value)
 	case secret:
-		return g.key("Conceal").Call(g.part(buffer, s, value, false), jen.Len(b))
+		return key("Conceal").Call(g.part(buffer, s, value, false), Start(buffer))
 	case s.Kind == shape.Pointer:
-		return g.key("Pointer").Call(b, value, g.partFunc(s.Elem))
+		return key("Pointer").Call(b, value, g.partFunc(s.Elem))
 	case s.Kind == shape.Slice:
-		return g.key("Slice").Call(b, value, g.partFunc(s.Elem))
+		return key("Slice").Call(b, value, g.partFunc(s.Elem))
 	}
 	return g.openPartFunc(s).Call(b, value)
 }
@@ -36,7 +45,7 @@ func (g *Emitter) partFunc(s *shape.Shape) *jen.Statement {
 	case !s.Secret && s.Kind != shape.Pointer && s.Kind != shape.Slice:
 		return g.openPartFunc(s)
 	case !shape.Nameable(s.Type, g.pkg):
-		return g.key("Value")
+		return key("Value")
 	}
 	return g.partHelper("Element", s, func(b body) statements {
 		return one(jen.Return(g.part(b.local("b"), s, b.id("v"), s.Secret)))
@@ -47,13 +56,13 @@ func (g *Emitter) partFunc(s *shape.Shape) *jen.Statement {
 func (g *Emitter) openPartFunc(s *shape.Shape) *jen.Statement {
 	switch {
 	case s.Kind == shape.Basic:
-		return g.key(basicPart(s))
+		return key(basicPart(s))
 	case s.Kind == shape.Bytes:
-		return g.key("Bytes")
+		return key("Bytes")
 	case s.Kind == shape.Time && isStdTime(s.Type):
-		return g.key("Time")
+		return key("Time")
 	case s.Kind == shape.Map || s.Kind == shape.Dynamic || !shape.Nameable(s.Type, g.pkg):
-		return g.key("Value")
+		return key("Value")
 	}
 	return g.partHelper("Key", s, func(b body) statements {
 		if s.Kind == shape.Struct {
@@ -84,13 +93,13 @@ func (b body) simplePart(s *shape.Shape) *jen.Statement {
 	buffer, v := b.id("b"), place{expr: b.local("v")}
 	switch s.Kind {
 	case shape.Time:
-		return b.key("Time").Call(buffer, b.scope.Qual("time", "Time").Call(v.value()))
+		return key("Time").Call(buffer, jen.Qual("time", "Time").Call(v.value()))
 	case shape.ByteArray:
-		return b.key("Hex").Call(buffer, v.index(":").value())
+		return key("Hex").Call(buffer, v.index(":").value())
 	case shape.Array:
-		return b.key("Slice").Call(buffer, v.index(":").value(), b.partFunc(s.Elem))
+		return key("Slice").Call(buffer, v.index(":").value(), b.partFunc(s.Elem))
 	default:
-		return b.key(formatNames[s.Format]).Call(buffer, v.address())
+		return key(formatNames[s.Format]).Call(buffer, v.address())
 	}
 }
 
@@ -105,5 +114,5 @@ func (b body) structPart(s *shape.Shape) statements {
 		}
 		work = append(work, jen.Id(buffer).Op("=").Add(b.part(buffer, f.Shape, b.id("v").Dot(f.Name), f.Secret || f.Shape.Secret)))
 	}
-	return append(work, jen.Return(b.key("Shorten").Call(add(')'), b.id("start"))))
+	return append(work, jen.Return(key("Shorten").Call(add(')'), b.id("start"))))
 }

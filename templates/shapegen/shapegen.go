@@ -27,8 +27,6 @@ const (
 type Scope interface {
 	// Type spells t.
 	Type(t types.Type) *jen.Statement
-	// Qual spells a name of another package.
-	Qual(path, name string) *jen.Statement
 	// Declare returns an unused package-level name that resembles name.
 	Declare(name string) string
 }
@@ -38,29 +36,27 @@ type Emitter struct {
 	scope    Scope
 	pkg      *types.Package
 	helpers  map[string]*typeutil.Map // by pass, from type to function name
-	decls    []*jen.Statement
 	guarded  typeutil.Map
-	guards   []jen.Code
 	protobuf string // the name of the codec.Format of messages, once declared
+
+	decls  []jen.Code
+	guards *jen.Statement
 }
 
 // New returns the Emitter of a file of pkg.
 func New(scope Scope, pkg *types.Package) *Emitter {
-	return &Emitter{scope: scope, pkg: pkg, helpers: map[string]*typeutil.Map{}}
+	return &Emitter{scope: scope, pkg: pkg, helpers: map[string]*typeutil.Map{}, guards: jen.Null()}
 }
 
 // Decls returns the declarations that the code returned so far relies on.
 func (g *Emitter) Decls() []jen.Code {
-	var decls []jen.Code
-	for _, decl := range g.decls {
-		decls = append(decls, decl)
+	if g.guarded.Len() == 0 {
+		return g.decls
 	}
-	if len(g.guards) > 0 {
-		decls = append(decls, jen.Comment(staleRemark).
-			Line().Var().Defs(g.guards...))
-	}
-	return decls
+	return append(g.decls, jen.Comment("A compile error below means that a type has changed: run go generate.").Line().Add(g.guards))
 }
+
+func (g *Emitter) declare(decl *jen.Statement) { g.decls = append(g.decls, decl) }
 
 // helper returns the name of the function that does a pass over t, and declares
 // it on first use. The name is known before rest runs, so that it may recurse.
@@ -74,14 +70,14 @@ func (g *Emitter) helper(pass string, t types.Type, rest func() *jen.Statement) 
 		name = g.scope.Declare("redis" + pass + title(t))
 		g.helpers[pass].Set(t, name)
 		decl := jen.Func().Id(name).Add(g.declareParams(params))
-		g.decls = append(g.decls, decl)
+		g.declare(decl)
 		decl.Add(rest())
 	}
-	return jen.Id(name).Add(useParams(params))
+	return jen.Id(name).Add(g.useParams(params))
 }
 
-func (g *Emitter) codec(name string) *jen.Statement { return g.scope.Qual(codecPath, name) }
-func (g *Emitter) key(name string) *jen.Statement   { return g.scope.Qual(keyPath, name) }
+func codec(name string) *jen.Statement { return jen.Qual(codecPath, name) }
+func key(name string) *jen.Statement   { return jen.Qual(keyPath, name) }
 
 // title names t for use inside an identifier.
 func title(t types.Type) string {

@@ -1,0 +1,53 @@
+package annotations
+
+import (
+	"go/token"
+	"go/types"
+	"strings"
+
+	"github.com/rediskitgen/rediskit/annotations/shape"
+)
+
+// holdsInterface reports whether a value of shape s may, at run time, turn out
+// to hold something that has no key.
+func holdsInterface(s *shape.Shape) (found bool) {
+	s.Walk(func(s *shape.Shape) {
+		_, isParam := types.Unalias(s.Type).(*types.TypeParam)
+		found = found || types.IsInterface(s.Type) && !isParam
+	})
+	return found
+}
+
+// KeyableTemplate reports what keeps t from being a key: an expression that
+// fails [Directive.CheckKey], or a character with which the runtime marks its own
+// keys. It returns whether t is usable; nil is not.
+func (d *Directive) KeyableTemplate(t *Template) bool {
+	if t == nil {
+		return false
+	}
+	ok := d.checkLiterals(t)
+	for _, e := range t.Exprs() {
+		ok = d.CheckKey(e) != nil && ok
+	}
+	return ok
+}
+
+func (d *Directive) checkLiterals(t *Template) bool {
+	for _, part := range t.Parts {
+		if i := strings.IndexAny(part.Literal, "~|"); i >= 0 {
+			d.ErrorAt(t.Pos, "%s holds %c, which marks rediskit's own keys; use another separator, such as :", t.Text, part.Literal[i])
+			return false
+		}
+	}
+	return true
+}
+
+// Durable reports a type that JSON would carry only in part, and returns
+// whether t is usable. See [shape.CheckJSON] for name and omit.
+func (d *Directive) Durable(pos token.Pos, name string, t types.Type, omit ...string) bool {
+	err := shape.CheckJSON(name, t, omit...)
+	if err != nil {
+		d.ErrorAt(pos, "%s stores JSON, but %v; use a type that encoding/json carries whole", d.Def.Name, err)
+	}
+	return err == nil
+}
