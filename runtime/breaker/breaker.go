@@ -1,0 +1,161 @@
+// Package breaker stops calls to a failing dependency, on every instance of a
+// service at once.
+//
+// A closed breaker counts successes in memory and reports failures to Redis.
+// When the fleet's calls together cross the threshold it opens, and calls are
+// refused with [ErrOpen]. After a pause it is half-open: the fleet admits a few
+// probes, which close it or open it again. While Redis is down each instance
+// does the same by itself.
+package breaker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/rediskitgen/rediskit/runtime/internal/call"
+	"github.com/rediskitgen/rediskit/runtime/internal/hub"
+	"github.com/rediskitgen/rediskit/runtime/rediskit"
+)
+
+// ErrOpen matches the error of a call that a breaker refused.
+var ErrOpen = call.NewRefusal("breaker: open")
+
+// Error is a refusal. It matches [ErrOpen].
+type Error struct {
+	// Name is the breaker's.
+	Name string
+	// RetryAfter is how long it is until a call may be admitted.
+	RetryAfter time.Duration
+}
+
+func (e *Error) Error() string {
+	return fmt.Sprintf("breaker: %s is open; retry in %v", e.Name, e.RetryAfter.Round(time.Millisecond))
+}
+
+// Unwrap returns [ErrOpen].
+func (e *Error) Unwrap() error { return ErrOpen }
+
+// Breaker guards calls to one dependency. It keeps a separate state for each
+// value of by that its calls give. It is safe for concurrent use.
+type Breaker struct {
+	group         *group
+	slow, timeout time.Duration
+	ok            func(error) bool
+}
+
+// New returns a breaker without waiting for Redis. Breakers of one name share
+// their state, on this Kit and on all others in its namespace.
+func New(kit *rediskit.Kit, name string, cfg Config) (*Breaker, error) {
+	if kit == nil {
+		return nil, errors.New("breaker: the Kit is nil")
+	}
+	if name == "" {
+		return nil, errors.New("breaker: the name is empty")
+	}
+	rules, err := cfg.rules()
+	if err != nil {
+		return nil, fmt.Errorf("breaker: %s: %w", name, err)
+	}
+	h := (*hub.Hub)(kit)
+	g := hub.Shared(h, name, func() *group { return newGroup(h, name, rules) })
+	if g.rules != rules {
+		return nil, fmt.Errorf("breaker: %s is already on this Kit with %v, not %v; give both the same settings, or different names", name, g.rules, rules)
+	}
+	b := &Breaker{group: g, slow: cfg.Slow, timeout: cfg.Timeout, ok: cfg.OK}
+	g.join(b, cfg)
+	return b, nil
+}
+
+// Call runs do unless the breaker is open for by, which is empty where one
+// state serves all calls. A panic counts as a failure and goes on.
+func Call[R any](ctx context.Context, b *Breaker, by string, do func(context.Context) (R, error)) (result R, err error) {
+	var a attempt
+	if err := b.begin(ctx, by, &a); err != nil {
+		return result, err
+	}
+	v := failure
+	defer func() { b.end(ctx, &a, v) }()
+	limited := ctx
+	if b.timeout > 0 {
+		var cancel context.CancelFunc
+		limited, cancel = context.WithTimeout(ctx, b.timeout)
+		defer cancel()
+	}
+	result, err = do(limited)
+	v = b.judge(ctx, err)
+	return result, err
+}
+
+// Do is [Call] for a function that returns only an error.
+func (b *Breaker) Do(ctx context.Context, by string, do func(context.Context) error) error {
+	_, err := Call(ctx, b, by, func(ctx context.Context) (struct{}, error) { return struct{}{}, do(ctx) })
+	return err
+}
+
+// verdict is what a call says about the dependency.
+type verdict uint8
+
+const (
+	nothing verdict = iota
+	success
+	failure
+)
+
+// attempt is an admitted call.
+type attempt struct {
+	circuit *circuit
+	period  uint32
+	probe   *probe // nil unless the breaker was half-open
+	started time.Duration
+	doomed  bool // its context had ended before it began
+}
+
+func (b *Breaker) begin(ctx context.Context, by string, a *attempt) (err error) {
+	c := b.group.circuit(by)
+	a.circuit, a.period = c, c.period.Load()
+	if !c.calm() {
+		if a.period, a.probe, err = c.admit(ctx); err != nil {
+			return err
+		}
+	}
+	a.doomed = ctx.Err() != nil
+	if b.slow > 0 || b.timeout > 0 {
+		a.started = hub.Uptime()
+	}
+	return nil
+}
+
+func (b *Breaker) end(ctx context.Context, a *attempt, v verdict) {
+	switch {
+	case v == failure && a.doomed:
+		v = nothing
+	case v == success && a.started != 0 && b.late(hub.Uptime()-a.started):
+		v = failure
+	}
+	switch {
+	case a.probe != nil:
+		a.probe.settle(ctx, v)
+	case v == success:
+		a.circuit.succeed()
+	case v == failure:
+		a.circuit.fail(ctx, a.period)
+	}
+}
+
+func (b *Breaker) late(took time.Duration) bool {
+	return b.slow > 0 && took > b.slow || b.timeout > 0 && took > b.timeout
+}
+
+func (b *Breaker) judge(ctx context.Context, err error) verdict {
+	switch {
+	case err == nil:
+		return success
+	case errors.Is(ctx.Err(), context.Canceled), errors.Is(err, call.ErrRefused):
+		return nothing
+	case b.ok != nil && b.ok(err), call.IsMistake(err):
+		return success
+	}
+	return failure
+}

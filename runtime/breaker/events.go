@@ -1,0 +1,82 @@
+package breaker
+
+import (
+	"fmt"
+	"log/slog"
+	"sync"
+
+	"github.com/rediskitgen/rediskit/runtime/internal/hub"
+)
+
+// maxQueued bounds the changes that wait for a slow OnChange.
+const maxQueued = 1024
+
+var (
+	eventMoved = [...]hub.Event{
+		Closed:   {Kind: "breaker.closed", Level: slog.LevelInfo, Message: "a breaker closed"},
+		Open:     {Kind: "breaker.open", Level: slog.LevelWarn, Message: "a breaker opened"},
+		HalfOpen: {Kind: "breaker.halfopen", Level: slog.LevelInfo, Message: "a breaker is half-open"},
+	}
+	eventAlone   = hub.Event{Kind: "breaker.alone", Level: slog.LevelWarn, Message: "a breaker could not use Redis and decides by itself"}
+	eventDropped = hub.Event{Kind: "breaker.dropped", Level: slog.LevelWarn, Message: "OnChange is too slow and missed a change"}
+	eventPanic   = hub.Event{Kind: "breaker.panic", Level: slog.LevelError, Message: "a breaker's Health or OnChange panicked"}
+)
+
+// listeners hands changes to OnChange functions, in order and under no lock.
+type listeners struct {
+	mu         sync.Mutex
+	funcs      []func(Change)
+	queue      []Change
+	delivering bool
+}
+
+func (l *listeners) add(f func(Change)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.funcs = append(l.funcs, f)
+}
+
+func (g *group) announce(change Change) {
+	g.hub.Report(eventMoved[change.To], g.name, nil)
+	l := &g.listeners
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case len(l.funcs) == 0:
+	case len(l.queue) == maxQueued:
+		g.hub.Report(eventDropped, g.name, nil)
+	default:
+		l.queue = append(l.queue, change)
+		if !l.delivering {
+			l.delivering = true
+			go g.deliver()
+		}
+	}
+}
+
+func (g *group) deliver() {
+	for l := &g.listeners; ; {
+		l.mu.Lock()
+		funcs, queue := l.funcs, l.queue
+		l.queue, l.delivering = nil, len(queue) > 0
+		l.mu.Unlock()
+		if len(queue) == 0 {
+			return
+		}
+		for _, change := range queue {
+			for _, f := range funcs {
+				g.contain(func() { f(change) })
+			}
+		}
+	}
+}
+
+// contain runs a user's function where no caller could recover its panic.
+func (g *group) contain(f func()) {
+	defer func() {
+		if p := recover(); p != nil {
+			g.hub.Report(eventPanic, g.name, fmt.Errorf("%v", p))
+		}
+	}()
+	f()
+}
