@@ -1,0 +1,142 @@
+package bloom
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/rediskitgen/rediskit/runtime/internal/call"
+	"github.com/rediskitgen/rediskit/runtime/internal/hub"
+	"github.com/rediskitgen/rediskit/runtime/internal/lease"
+)
+
+const (
+	// maxAdd is the most keys in one change. With changeWeight, which makes a
+	// batch of such changes full early, it keeps a script's run short.
+	maxAdd       = 1024
+	changeWeight = 128
+	retryPause   = 200 * time.Millisecond
+)
+
+// change is one request to write.lua: keys to add, what to do with an intent, or both.
+type change struct {
+	hashes      []byte
+	verb, token string
+}
+
+// Write adds keys and then runs write, which creates their rows. If the keys
+// cannot be added it returns why, and write does not run.
+func (f *Filter[K]) Write(ctx context.Context, keys []K, write func(context.Context) error) error {
+	hashes := f.hashes(keys)
+	if err := f.add(ctx, hashes); err != nil {
+		return f.refusal(err)
+	}
+	defer f.keepAdding(ctx, hashes)()
+	return write(ctx)
+}
+
+// keepAdding keeps hashes in the logs, where a rebuild that cannot see their
+// rows yet finds them, until done is called and any transaction has ended.
+func (f *Filter[K]) keepAdding(ctx context.Context, hashes []byte) (done func()) {
+	hold := lease.Keep(f.keep/3, func() bool {
+		f.reportFailure(f.add(context.Background(), hashes))
+		return true
+	})
+	if call.From(ctx).Tx.OnEnd(func(call.Outcome) { hold.Release() }) {
+		return func() {}
+	}
+	return hold.Release
+}
+
+// WriteUnknown is [Filter.Write] for keys that are known only afterwards, such
+// as ids that the database assigns. It records an intent, runs write and adds
+// the keys that it returns, also with an error. If write panics, times out or
+// is cancelled, its row may exist under a key that nobody knows: the intent
+// lapses, and the filter is off until the next rebuild.
+func (f *Filter[K]) WriteUnknown(ctx context.Context, write func(context.Context) ([]K, error)) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	// An intent whose caller left before the reply would have to be closed blindly.
+	lasting, token := context.WithoutCancel(ctx), lease.Token()
+	if _, err := f.changes.Do(lasting, change{verb: "open", token: token}); err != nil {
+		if !errors.Is(err, hub.ErrDown) {
+			f.closeLater(token, nil)
+		}
+		return f.refusal(err)
+	}
+	keys, err := f.whileOpen(ctx, token, write)
+	hashes := f.hashes(keys)
+	if call.From(ctx).Tx != nil {
+		f.keepAdding(ctx, hashes)()
+	}
+	if call.OutcomeOf(ctx, err) != call.Uncertain {
+		if failure := f.close(lasting, token, hashes); failure != nil {
+			f.reportFailure(failure)
+			f.closeLater(token, hashes)
+		}
+	}
+	return err
+}
+
+func (f *Filter[K]) whileOpen(ctx context.Context, token string, write func(context.Context) ([]K, error)) ([]K, error) {
+	hold := lease.Keep(f.lapse/4, func() bool {
+		_, err := f.changes.Do(context.Background(), change{verb: "renew", token: token})
+		f.reportFailure(err)
+		return true
+	})
+	defer hold.Release()
+	return write(ctx)
+}
+
+func (f *Filter[K]) add(ctx context.Context, hashes []byte) error {
+	for piece := range slices.Chunk(hashes, maxAdd*hashSize) {
+		if _, err := f.changes.Do(ctx, change{hashes: piece}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *Filter[K]) close(ctx context.Context, token string, hashes []byte) error {
+	last := max(len(hashes)-maxAdd*hashSize, 0)
+	if err := f.add(ctx, hashes[:last]); err != nil {
+		return err
+	}
+	_, err := f.changes.Do(ctx, change{hashes[last:], "close", token})
+	return err
+}
+
+// closeLater retries for as long as Redis is unavailable. No new intents open meanwhile, so few pile up.
+func (f *Filter[K]) closeLater(token string, hashes []byte) {
+	f.hub.Go(func(ctx context.Context) {
+		for hub.Sleep(ctx, retryPause) && errors.Is(f.close(ctx, token, hashes), hub.ErrUnavailable) {
+		}
+	})
+}
+
+func (f *Filter[K]) refusal(err error) error {
+	return fmt.Errorf("bloom: %s: the write was not made, since the filter cannot record it: %w", f.name, err)
+}
+
+func (f *Filter[K]) reportFailure(err error) {
+	if err != nil {
+		f.hub.Report(eventFailed, f.name, err)
+	}
+}
+
+func (f *Filter[K]) buildChanges(changes []change) hub.Command {
+	hashes := slices.Clip(changes[0].hashes)
+	for _, c := range changes[1:] {
+		hashes = append(hashes, c.hashes...)
+	}
+	command := writeScript.Command(f.keys, hashes, f.keep.Milliseconds())
+	for i := range changes {
+		if c := &changes[i]; c.verb != "" {
+			command.Args = append(command.Args, &c.verb, &c.token)
+		}
+	}
+	return command
+}
