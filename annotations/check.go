@@ -16,7 +16,7 @@ type Source struct {
 	Fset  *token.FileSet
 	Files []*ast.File // with comments, and without rediskitgen's output
 	Types *types.Package
-	Info  *types.Info // with Defs and Scopes
+	Info  *types.Info // with Types, Defs, Implicits and Scopes
 
 	// OtherNames are the package-level names of the files that this build
 	// leaves out: tests, and files under other constraints.

@@ -174,7 +174,7 @@ func interfaceFields(spec *ast.TypeSpec) []*ast.Field {
 }
 
 // bindMethods gives each method its lines. A method embedded from another
-// interface of the package keeps that one's lines and its state in Redis, so
+// interface of the package keeps that one's lines and its name in Redis, so
 // that a write through either wrapper evicts the reads of both.
 func (c *collector) bindMethods(iface *Interface) {
 	for _, m := range iface.Methods {
@@ -182,9 +182,8 @@ func (c *collector) bindMethods(iface *Interface) {
 		if !ok {
 			continue
 		}
-		if found.owner.TypeParams == nil {
-			m.origin = found.owner
-		}
+		m.origin = found.owner
+		iface.Inherits = iface.Inherits || found.owner != iface
 		m.Directives = c.bind(found.lines, OnMethod, Directive{Decl: &iface.Decl, Interface: iface, Method: m}, found.owner.file)
 	}
 }

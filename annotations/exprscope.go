@@ -1,6 +1,7 @@
 package annotations
 
 import (
+	"cmp"
 	"go/ast"
 	"go/token"
 	"go/types"
@@ -78,12 +79,26 @@ func (s *exprScope) resolve(name string, vars map[string]*Var) types.Object {
 	source := s.d.Package.source
 	switch obj := source.Info.Scopes[s.d.line.file].Lookup(name).(type) {
 	case nil:
-		return source.Types.Scope().Lookup(name)
+		if obj := source.Types.Scope().Lookup(name); obj != nil {
+			return obj
+		}
+		return s.blankImport(name)
 	case *types.PkgName:
 		return types.NewPkgName(token.NoPos, s.pkg, name, obj.Imported())
 	default:
 		return obj // from a dot import
 	}
+}
+
+// blankImport finds a package that the file imports as _, which is the only
+// way to import one that nothing but a directive uses.
+func (s *exprScope) blankImport(name string) types.Object {
+	for _, spec := range s.d.line.file.Imports {
+		if imported := s.d.Package.source.Info.PkgNameOf(spec); imported != nil && imported.Name() == "_" && imported.Imported().Name() == name {
+			return types.NewPkgName(token.NoPos, s.pkg, name, imported.Imported())
+		}
+	}
+	return nil
 }
 
 // offset converts a position of the expression's own file set, whose only file starts at 1.
@@ -157,6 +172,9 @@ func (s *exprScope) reportUndefined(name Value) {
 		d.ErrorAt(name.Pos, "%s is not known before the call, when this is evaluated; use the parameters", name.Text)
 	case d.Method != nil && s.when == AfterCall && name.Text == "result":
 		d.ErrorAt(name.Pos, "%s returns no value, so there is no result; use the parameters", d.Method.Name)
+	case strings.HasPrefix(s.text.from(int(name.end()-s.text.Pos)).Text, ".") && nearest(name.Text, known) == "":
+		d.ErrorAt(name.Pos, "%s is neither a parameter nor an import; use %s, or import its package in this file, as _ if only directives use it",
+			name.Text, cmp.Or(strings.Join(vars, ", "), "a name of this package"))
 	case nearest(name.Text, known) != "":
 		d.Unknown(name, "name", known)
 	case len(vars) > 0:

@@ -3,7 +3,9 @@ package annotations
 import (
 	"crypto/sha256"
 	"encoding/base32"
+	"go/ast"
 	"go/token"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -79,7 +81,14 @@ func (p *Package) declare(name string, pos token.Pos) bool {
 // Declares reports whether a package-level name is taken, by the package's
 // own files under any build constraint, its tests, or a reserved generated name.
 func (p *Package) Declares(name string) bool {
-	return p.declared[name] || p.source.OtherNames[name] || p.Types.Scope().Lookup(name) != nil
+	if p.declared[name] || p.source.OtherNames[name] {
+		return true
+	}
+	// An analyzer's package also holds the names of the existing output.
+	obj := p.Types.Scope().Lookup(name)
+	return obj != nil && slices.ContainsFunc(p.source.Files, func(file *ast.File) bool {
+		return file.FileStart <= obj.Pos() && obj.Pos() < file.FileEnd
+	})
 }
 
 // HasMember reports whether a line has reserved name as a method of the wrapper.

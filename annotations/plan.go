@@ -46,6 +46,10 @@ type Interface struct {
 	// NoInner says that the constructor takes no inner value. The Check of a
 	// directive on the interface sets it, and its emitter supplies the calls.
 	NoInner bool
+	// Inherits says that a method has its lines from an embedded interface.
+	// The two interfaces then share that method's name in Redis, and only the
+	// config Name keeps their entries apart.
+	Inherits bool
 
 	byName map[string]*Method
 }

@@ -91,26 +91,31 @@ func parseLine(comment Value) (*line, *syntaxError) {
 // isProse tells "// Redis: see below" and "// redis:latest is the image" from
 // a directive that was typed with stray spaces.
 func (l *line) isProse(indented, spacedColon bool) bool {
-	known := registry[strings.ToLower(l.name.Text)] != nil
+	def := registry[strings.ToLower(l.name.Text)]
 	switch {
 	case spacedColon && indented:
-		return !known || !l.hasOnlyArguments()
+		return def == nil || l.readsAsSentence(def)
 	case spacedColon:
-		return !known
+		return def == nil
 	case indented:
 		return nearest(l.name.Text, directiveNames()) == "" && len(l.settings) == 0
 	}
 	return false
 }
 
-// hasOnlyArguments reports whether the line has options or calls, and no plain words.
-func (l *line) hasOnlyArguments() bool {
+// readsAsSentence reports whether the line has more plain words than a
+// directive would.
+func (l *line) readsAsSentence(def *Definition) bool {
+	plain := 0
 	for _, w := range l.words {
-		if !strings.HasSuffix(w.Text, ")") {
-			return len(l.settings) > 0
+		if def.option(w.Text) == nil && !strings.ContainsAny(w.Text, "({") {
+			plain++
 		}
 	}
-	return len(l.settings)+len(l.words) > 0
+	if def.Usage != "" && len(l.settings)+len(l.words) > plain {
+		return plain > 2 // as in "geo add key=k" and "command HGET {id} balance"
+	}
+	return plain > 0
 }
 
 func (l *line) parseArguments(rest Value) *syntaxError {

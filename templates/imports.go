@@ -106,10 +106,16 @@ func renameLocal(decl ast.Decl, name string, locals map[string]bool) {
 	fresh := newScope(func(name string) bool { return locals[name] }).name(name + "_")
 	delete(locals, name)
 	locals[fresh] = true
+	structFields := map[ast.Node]bool{}
 	astutil.Apply(decl, func(c *astutil.Cursor) bool {
+		if t, ok := c.Node().(*ast.StructType); ok {
+			for _, field := range t.Fields.List {
+				structFields[field] = true
+			}
+		}
 		id, _ := c.Node().(*ast.Ident)
 		_, isPair := c.Parent().(*ast.KeyValueExpr)
-		isMember := c.Name() == "Sel" || c.Name() == "Name" || c.Name() == "Key" && isPair
+		isMember := c.Name() == "Sel" || c.Name() == "Name" || c.Name() == "Key" && isPair || structFields[c.Parent()]
 		if id != nil && id.Name == name && !isMember {
 			id.Name = fresh
 		}

@@ -38,7 +38,7 @@ func newWrapper(f *file, decl *annotations.Decl, iface *annotations.Interface) *
 	w := &wrapper{file: f, decl: decl, iface: iface, methods: map[*annotations.Method]*method{}}
 	w.members = newScope(func(name string) bool { return decl.HasMember(name) || iface != nil && iface.Method(name) != nil })
 	w.config.names = newScope(func(name string) bool { return name == "Name" })
-	w.receiver = w.typeScope().name("r")
+	w.receiver = w.typeScope().name(receiverName(iface))
 	w.locals = w.newScope()
 	w.kitName, w.cfgName, w.errName = w.locals.name("kit"), w.locals.name("cfg"), w.locals.name("err")
 	if iface == nil {
@@ -52,6 +52,14 @@ func newWrapper(f *file, decl *annotations.Decl, iface *annotations.Interface) *
 		w.methods[m] = newMethod(w, m)
 	}
 	return w
+}
+
+// receiverName lets a parameter called r keep its name.
+func receiverName(iface *annotations.Interface) string {
+	if iface != nil && slices.ContainsFunc(iface.Methods, func(m *annotations.Method) bool { return m.Param("r") != nil }) {
+		return "rk"
+	}
+	return "r"
 }
 
 func (w *wrapper) typeScope() *scope {
@@ -117,8 +125,7 @@ func (w *wrapper) fieldFor(d *annotations.Directive, noun string, t jen.Code) st
 func (w *wrapper) param(want string, t jen.Code) string {
 	name := w.locals.name(want)
 	w.params = append(w.params, jen.Id(name).Add(t))
-	message := fmt.Sprintf("%s: %s is nil", w.decl.Constructor, name)
-	w.checks = append(w.checks, jen.If(jen.Id(name).Op("==").Nil()).Block(jen.Return(jen.Nil(), jen.Qual("errors", "New").Call(jen.Lit(message)))))
+	w.checks = append(w.checks, w.refuseNil(name))
 	return name
 }
 
@@ -210,37 +217,4 @@ func (w *wrapper) guard() jen.Code {
 		return jen.Func().Id("_").Add(w.typeParams()).Params().Block(assertion)
 	}
 	return assertion
-}
-
-func (w *wrapper) constructor() jen.Code {
-	options, option := w.locals.name("options"), w.locals.name("option")
-	params := slices.Concat([]jen.Code{w.kit().Op("*").Qual(kitPath, "Kit")}, w.params,
-		[]jen.Code{jen.Id(options).Op("...").Func().Params(jen.Op("*").Id(w.decl.Config))})
-
-	var initial fields
-	initial.addIf(w.innerField != "", w.innerField, jen.Id(w.innerName))
-	w.constructCheck(jen.Qual(kitPath, "Claim").Call(w.kit(), jen.Lit(w.plan.Types.Path()+"."+w.decl.Name), w.cfg().Dot("Name")))
-
-	doc := fmt.Sprintf("%s returns a %s on %s. It does not wait for Redis.", w.decl.Constructor, w.decl.Wrapper, w.kitName)
-	return comment(doc).Func().Id(w.decl.Constructor).Add(w.typeParams()).Params(params...).Params(jen.Op("*").Add(w.selfType()), jen.Error()).BlockFunc(func(b *jen.Group) {
-		add := func(statements ...jen.Code) {
-			for _, s := range statements {
-				b.Add(s)
-			}
-		}
-		add(jen.If(w.kit().Op("==").Nil()).Block(jen.Return(jen.Nil(), jen.Qual("errors", "New").Call(jen.Lit(w.decl.Constructor+": kit is nil")))))
-		add(w.checks...)
-		add(jen.Var().Id(w.cfgName).Id(w.decl.Config))
-		add(w.config.defaults...)
-		add(jen.For(jen.List(jen.Id("_"), jen.Id(option)).Op(":=").Range().Id(options)).Block(jen.Id(option).Call(jen.Op("&").Id(w.cfgName))))
-		if w.decl.TypeParams != nil {
-			add(w.cfg().Dot("Name").Op("=").Qual(kitPath, "Instantiated").Types(w.selfType()).Call(w.cfg().Dot("Name")))
-		}
-		add(jen.Line().Id(w.receiver).Op(":=").Op("&").Add(initial.of(w.selfType())))
-		if w.usesErr {
-			add(jen.Var().Id(w.errName).Error())
-		}
-		add(w.setup...)
-		add(jen.Return(jen.Id(w.receiver), jen.Nil()))
-	})
 }

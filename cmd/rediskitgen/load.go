@@ -11,6 +11,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"golang.org/x/mod/module"
 	"golang.org/x/tools/go/packages"
@@ -33,7 +34,7 @@ func (c *command) config(mode packages.LoadMode) *packages.Config {
 
 // list finds the packages that the patterns match.
 func (c *command) list() ([]*unit, error) {
-	pkgs, err := packages.Load(c.config(packages.NeedName|packages.NeedFiles), c.patterns...)
+	pkgs, err := packages.Load(c.config(packages.NeedName|packages.NeedFiles|packages.NeedModule), c.patterns...)
 	if err != nil {
 		return nil, fmt.Errorf("rediskitgen: %w", err)
 	}
@@ -48,6 +49,8 @@ func (c *command) list() ([]*unit, error) {
 			return nil, fmt.Errorf("rediskitgen: %s", pkg.Errors[0].Msg)
 		case pkg.PkgPath == "command-line-arguments":
 			return nil, errors.New("rediskitgen: it works on whole packages; name the directory instead of its files")
+		case pkg.Module == nil && len(pkg.Errors) == 0, pkg.Module != nil && !pkg.Module.Main:
+			return nil, fmt.Errorf("rediskitgen: %s is outside the main module; embed its interface in one of your own and annotate that", pkg.PkgPath)
 		}
 		units = append(units, &unit{Package: pkg, command: c, fset: fset})
 	}
@@ -65,7 +68,7 @@ func (i importer) Import(path string) (*types.Package, error) {
 	case pkg != nil && pkg.Name != "":
 		return pkg.Types, nil
 	case pkg != nil && len(pkg.Errors) > 0:
-		return nil, errors.New(pkg.Errors[0].Msg)
+		return nil, errors.New(strings.Join(strings.Fields(pkg.Errors[0].Msg), " "))
 	}
 	return nil, errors.New("no such package")
 }
@@ -116,9 +119,10 @@ func (u *unit) typeCheck(imports importer) (annotations.Source, []types.Error) {
 		}
 	}}
 	info := &types.Info{
-		Defs:   map[*ast.Ident]types.Object{},
-		Types:  map[ast.Expr]types.TypeAndValue{},
-		Scopes: map[ast.Node]*types.Scope{},
+		Defs:      map[*ast.Ident]types.Object{},
+		Implicits: map[ast.Node]types.Object{},
+		Types:     map[ast.Expr]types.TypeAndValue{},
+		Scopes:    map[ast.Node]*types.Scope{},
 	}
 	pkg, _ := cfg.Check(u.PkgPath, u.fset, u.files, info)
 	return annotations.Source{Fset: u.fset, Files: u.files, Types: pkg, Info: info, OtherNames: u.otherNames}, typeErrors
