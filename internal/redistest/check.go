@@ -70,7 +70,7 @@ type tripCounter struct{ trips atomic.Int64 }
 
 func (c *tripCounter) count(first redis.Cmder) {
 	if args := first.Args(); len(args) > 3 {
-		if key, _ := args[3].(string); strings.Contains(key, "~probe") {
+		if key, _ := args[3].(string); strings.Contains(key, "~probe") || strings.Contains(key, "~instances:") {
 			return
 		}
 	}

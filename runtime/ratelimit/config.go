@@ -38,8 +38,11 @@ func (r Rate) String() string {
 
 // timeFor returns how long the rate takes to supply this many permits.
 func (r Rate) timeFor(permits int64) time.Duration {
-	return time.Duration(float64(permits) * float64(r.Per) / float64(r.Count))
+	return toDuration(float64(permits) * float64(r.Per) / float64(r.Count))
 }
+
+// toDuration stops at over a century, so that sums cannot overflow.
+func toDuration(nanoseconds float64) time.Duration { return time.Duration(min(nanoseconds, 1<<62)) }
 
 // Algorithm is a way to count permits.
 type Algorithm uint8
@@ -112,6 +115,9 @@ func (c Config) capacity() int64 {
 	return max(c.Rate.Count, c.Burst)
 }
 
+// quota returns the permits that a new caller can take at once.
+func (c Config) quota() int64 { return cmp.Or(c.Burst, c.Rate.Count) }
+
 func (c Config) check() error {
 	switch {
 	case c.Rate.Count < 1 || c.Rate.Count > MaxPermits:
@@ -128,7 +134,7 @@ func (c Config) check() error {
 		return fmt.Errorf("the %v algorithm has no burst; use Token or Leaky, or leave Burst zero", c.Algorithm)
 	case c.Burst < 0 || c.Burst > MaxPermits:
 		return fmt.Errorf("the burst is %d; it must be from 1 to 1e12", c.Burst)
-	case float64(c.Burst)/float64(c.Rate.Count)*float64(c.Rate.Per) > float64(MaxPeriod):
+	case c.Rate.timeFor(c.Burst) > MaxPeriod:
 		return fmt.Errorf("a burst of %d takes more than 366 days at %v; lower it", c.Burst, c.Rate)
 	case c.Lease != 0 && c.Algorithm == Leaky:
 		return errors.New("leased permits cannot be paced; use Token, or leave Lease zero")

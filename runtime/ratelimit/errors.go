@@ -33,7 +33,7 @@ func (e *Error) Error() string {
 		return fmt.Sprintf("ratelimit: %s refuses calls that it cannot count: %v", e.limiter.name, e.outage)
 	}
 	retry := (e.RetryAfter + time.Millisecond - 1).Truncate(time.Millisecond)
-	return fmt.Sprintf("ratelimit: %s is over its limit of %v; retry after %v", e.limiter.name, e.limiter.rate, retry)
+	return fmt.Sprintf("ratelimit: %s is over its limit of %v; retry after %v", e.limiter.name, e.limiter.budget.cfg.Rate, retry)
 }
 
 // Unwrap returns ErrLimited.
@@ -41,3 +41,12 @@ func (e *Error) Unwrap() error { return ErrLimited }
 
 // Is matches the failure of Redis, if that is why the call was refused.
 func (e *Error) Is(target error) bool { return e.outage != nil && errors.Is(e.outage, target) }
+
+// Status returns the state of the limit that refused the call.
+func (e *Error) Status() Status {
+	status := Status{Reset: e.RetryAfter}
+	if e.limiter != nil {
+		status.Limit = e.limiter.budget.cfg.quota()
+	}
+	return status
+}

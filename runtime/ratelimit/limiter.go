@@ -1,4 +1,7 @@
 // Package ratelimit limits calls across all instances of a service, on Redis's clock.
+//
+// It is the runtime of //redis:ratelimit, and can be used by hand. Package
+// [github.com/rediskitgen/rediskit/runtime/ratelimit/httplimit] has its net/http middleware.
 package ratelimit
 
 import (
@@ -8,48 +11,83 @@ import (
 	"time"
 
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
-	"github.com/rediskitgen/rediskit/runtime/key"
 	"github.com/rediskitgen/rediskit/runtime/rediskit"
 )
 
 // Limiter hands out permits. It is safe for concurrent use.
 type Limiter struct {
-	hub  *hub.Hub
-	name string
-	rate Rate
+	name   string
+	wait   time.Duration
+	outage Outage
+	budget *budget
 }
 
-// New returns a limiter without waiting for Redis.
+// New returns a limiter without waiting for Redis. Limiters with one name,
+// algorithm and period share their counters, throughout the Kit's namespace.
+// What it sets up lives as long as the Kit, so tell callers apart with Take's
+// by, and not with a limiter for each.
 func New(kit *rediskit.Kit, name string, cfg Config) (*Limiter, error) {
 	if kit == nil {
 		return nil, errors.New("ratelimit: the Kit is nil")
+	}
+	if name == "" {
+		return nil, errors.New(`ratelimit: the name is empty; give a short one such as "login"`)
 	}
 	cfg = cfg.withDefaults()
 	if err := cfg.check(); err != nil {
 		return nil, fmt.Errorf("ratelimit: %s: %w", name, err)
 	}
-	if cfg != (Config{Rate: cfg.Rate}) {
-		return nil, fmt.Errorf("ratelimit: %s: only the rate can be set so far", name)
-	}
-	return &Limiter{hub: (*hub.Hub)(kit), name: name, rate: cfg.Rate}, nil
+	return &Limiter{name: name, wait: cfg.Wait, outage: cfg.Outage, budget: budgetOf((*hub.Hub)(kit), name, cfg)}, nil
 }
 
-var logScript = hub.NewScript(`
-local time = redis.call('TIME')
-local now, period = time[1] * 1000 + math.floor(time[2] / 1000), tonumber(ARGV[2])
-local oldest = tonumber(redis.call('LINDEX', KEYS[1], ARGV[1] - 1))
-if oldest and oldest + period >= now then return oldest + period - now + 1 end
-redis.call('LPUSH', KEYS[1], string.format('%d', now))
-redis.call('LTRIM', KEYS[1], 0, ARGV[1] - 1)
-redis.call('PEXPIRE', KEYS[1], period + 1)
-return 0`)
+// Take takes one permit. Each value of by, the empty one too, has a budget of its own.
+//
+// It returns nil, an [*Error] that matches ErrLimited, or the context's error.
+// It blocks for a turn in a Leaky queue, and for up to Config.Wait.
+func (l *Limiter) Take(ctx context.Context, by string) error { return l.TakeN(ctx, by, 1) }
 
-// Take takes one permit from the budget of the caller named by.
-func (l *Limiter) Take(ctx context.Context, by string) error {
-	k := key.String(append(key.String([]byte(l.hub.Prefix()+"~limit:"), l.name), ':'), by)
-	reply, err := l.hub.Do(ctx, logScript.Command([]string{string(k)}, l.rate.Count, l.rate.Per.Milliseconds()))
-	if retry, _ := reply.Value.(int64); retry > 0 {
-		return &Error{RetryAfter: time.Duration(retry) * time.Millisecond, limiter: l}
+// TakeN is like Take, for cost permits: all of them or none. A cost of zero is
+// always admitted, and one that never could be matches ErrCost.
+func (l *Limiter) TakeN(ctx context.Context, by string, cost int64) error {
+	var one [1]ticket
+	if err := l.For(by).Cost(cost).prepare(&one[0]); err != nil {
+		return err
 	}
-	return err
+	return admit(ctx, one[:])
+}
+
+// try makes one attempt at the ticket's permits.
+func (l *Limiter) try(ctx context.Context, t *ticket) error {
+	if t.cost == 0 {
+		t.remaining = l.budget.cfg.quota()
+		return nil
+	}
+	if l.budget.cfg.Algorithm == Leaky {
+		t.depth = l.budget.cfg.depthWithin(ctx)
+	}
+	failure := l.budget.decide(ctx, t)
+	if failure != nil {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		l.budget.decideAlone(l.outage, t, failure)
+	}
+	switch {
+	case t.retry == 0:
+		return nil
+	case failure != nil && l.outage == Deny:
+		return &Error{RetryAfter: t.retry, limiter: l, outage: failure}
+	}
+	return &Error{RetryAfter: t.retry, limiter: l}
+}
+
+// depthWithin returns the longest Leaky queue that drains before ctx's deadline.
+// A call that joined a longer one would leave a turn that nobody uses.
+func (c Config) depthWithin(ctx context.Context) int64 {
+	deadline, ok := ctx.Deadline()
+	if !ok {
+		return c.Burst
+	}
+	permits := float64(time.Until(deadline)) / float64(c.Rate.Per) * float64(c.Rate.Count)
+	return int64(max(min(permits, float64(c.Burst)), 0))
 }

@@ -1,0 +1,84 @@
+package ratelimit
+
+import (
+	"slices"
+	"time"
+
+	"github.com/rediskitgen/rediskit/runtime/internal/hub"
+)
+
+// leaseLife returns how long leased permits may be spent. Redis counts them for
+// that much longer, so it is a small part of the period.
+func (c Config) leaseLife() time.Duration {
+	if c.Lease == 0 {
+		return 0
+	}
+	return min(min(c.Rate.Per, c.Rate.timeFor(c.capacity()))/32, time.Second).Truncate(time.Microsecond)
+}
+
+// block is permits that this instance has leased. Its caller's lock guards it.
+type block struct {
+	left     int64
+	receipt  int64
+	unleased int64 // the permits that Redis had left
+	// These are Uptimes. They count from before the request was sent, so the lease ends here before it does in Redis.
+	expires, resets time.Duration
+	timer           *time.Timer
+}
+
+// deposit keeps a block for the key's calls, and gives back what is left of it when it expires.
+func (b *budget) deposit(key string, leased *block) {
+	c := b.remember(key)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.blocks = append(c.blocks, leased)
+	leased.timer = time.AfterFunc(leased.expires-hub.Uptime(), func() {
+		c.mu.Lock()
+		left := leased.left
+		c.drop(leased)
+		c.mu.Unlock()
+		if left > 0 {
+			b.refund(refund{key, left, leased.receipt})
+		}
+	})
+}
+
+func (c *caller) drop(leased *block) {
+	leased.left = 0
+	c.blocks = slices.DeleteFunc(c.blocks, func(b *block) bool { return b == leased })
+}
+
+// spend admits a call out of a leased block, if one has enough.
+func (c *caller) spend(cost int64, t *ticket) bool {
+	if c == nil {
+		return false
+	}
+	now := hub.Uptime()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, leased := range c.blocks {
+		if leased.left < cost || now >= leased.expires {
+			continue
+		}
+		leased.left -= cost
+		t.verdict = verdict{remaining: leased.unleased + leased.left, reset: leased.resets - now, receipt: leased.receipt}
+		t.block = leased
+		if leased.left == 0 {
+			leased.timer.Stop()
+			c.drop(leased)
+		}
+		return true
+	}
+	return false
+}
+
+// unspend puts permits back in their block, unless it is gone.
+func (c *caller) unspend(leased *block, permits int64) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	held := slices.Contains(c.blocks, leased)
+	if held {
+		leased.left += permits
+	}
+	return held
+}

@@ -1,0 +1,40 @@
+-- Takes permits for runs of calls. The calls of a run have one key, cost and depth.
+--
+-- KEYS      the key of each run; one may come more than once
+-- ARGV[6]   "1" to report on every run, and not only on those with a refusal
+-- ARGV[7…]  index, calls, cost, depth: for each run but those of one call of cost 1 and full depth
+-- Reply     index, calls admitted, permits leased, permits free, reset, receipt, retry: for each report
+local states, written = call('MGET', unpack(KEYS)), {}
+local reportAll, reply, size = ARGV[6] == '1', {}, 0
+local at, described = 7, tonumber(ARGV[7])
+
+-- Each call brings a block, so that many callers do not queue for one. More than one
+-- block is granted only out of plenty, to leave some for the other instances.
+local function spare(free, calls, cost)
+  local block, room = lease - cost, leasable(free) - calls * cost
+  return max(min(calls * block, max(block, floor(room / 8)), room), 0)
+end
+
+for i = 1, #KEYS do
+  local key, calls, cost, depth = KEYS[i], 1, 1, burst
+  if i == described then
+    calls, cost, depth = ARGV[at + 1] + 0, ARGV[at + 2] + 0, ARGV[at + 3] + 0
+    at = at + 4
+    described = tonumber(ARGV[at])
+  end
+  local free = open(key, written[key] or states[i], cost, depth)
+  local admitted, leased, receipt = calls, 0, 0
+  if free < calls * cost then
+    admitted = max(floor(free / cost), 0)
+  elseif lease > cost then
+    leased = spare(free, calls, cost)
+  end
+  local permits = admitted * cost + leased
+  if permits > 0 then written[key], receipt = add(key, permits, leased > 0) end
+  if reportAll or admitted < calls then
+    reply[size + 1], reply[size + 2], reply[size + 3], reply[size + 4] = i, admitted, leased, free - permits
+    reply[size + 5], reply[size + 6], reply[size + 7] = reset(), receipt, admitted < calls and retry(key, cost, depth) or 0
+    size = size + 7
+  end
+end
+return reply
