@@ -16,15 +16,16 @@ var (
 	//go:embed command.lua
 	commandSource string
 
-	commandScript = NewScript(commandSource)
+	commandScript = NewScript("", commandSource)
 )
 
 // Script is Lua that counts once although it is retried.
 type Script struct{ guarded *hub.Script }
 
-// NewScript joins pieces of Lua into a script for [Runner.Once].
-func NewScript(pieces ...string) Script {
-	return Script{hub.NewScript(append([]string{receiptSource}, pieces...)...).Repeatable()}
+// NewScript returns a script for [Runner.Once]. The definitions, which must do
+// nothing by themselves, come first and so keep their line numbers.
+func NewScript(definitions, body string) Script {
+	return Script{hub.NewScript(definitions, receiptSource, body).Repeatable()}
 }
 
 // Once returns a write that runs the script once. Its keys must share a slot.

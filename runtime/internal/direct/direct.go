@@ -1,0 +1,151 @@
+// Package direct sends the commands of the primitives for which Redis is the
+// implementation: script, command, geo, unique and pubsub.
+package direct
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/rediskitgen/rediskit/runtime/internal/effect"
+	"github.com/rediskitgen/rediskit/runtime/internal/hub"
+	"github.com/rediskitgen/rediskit/runtime/rediskit"
+	"github.com/rediskitgen/rediskit/runtime/wire"
+)
+
+// Link is one named operation's way to Redis.
+type Link struct {
+	Hub     *hub.Hub
+	Effects *effect.Runner
+	Name    string
+
+	pkg string
+	// One command that may not be repeated keeps go-redis from repeating its whole pipeline.
+	once, repeatable *hub.Batcher[hub.Command, hub.Reply]
+}
+
+// New returns a link whose errors start with pkg and name.
+func New(kit *rediskit.Kit, pkg, name string) (*Link, error) {
+	if kit == nil {
+		return nil, fmt.Errorf("%s: the Kit is nil", pkg)
+	}
+	if name == "" {
+		return nil, fmt.Errorf("%s: the name is empty; give one for errors and reports", pkg)
+	}
+	h := (*hub.Hub)(kit)
+	return &Link{Hub: h, Effects: effect.Of(h), Name: name, pkg: pkg, once: pipeline(h, "once"), repeatable: pipeline(h, "repeatable")}, nil
+}
+
+func pipeline(h *hub.Hub, name string) *hub.Batcher[hub.Command, hub.Reply] {
+	return hub.Shared(h, "direct "+name, func() *hub.Batcher[hub.Command, hub.Reply] {
+		return hub.NewBatcher(h, hub.Merge[hub.Command, hub.Reply]{
+			Max:   1,
+			Key:   func(c *hub.Command) string { return c.Key },
+			Size:  size,
+			Build: func(one []hub.Command) hub.Command { return one[0] },
+			Read: func(reply hub.Reply, _ []hub.Command, one []hub.Reply) error {
+				one[0] = reply
+				return nil
+			},
+		})
+	})
+}
+
+func size(c *hub.Command) (bytes int) {
+	for _, arg := range c.Args {
+		if word, ok := arg.(*string); ok {
+			bytes += len(*word)
+		}
+	}
+	return bytes
+}
+
+// Key returns a name as Redis knows it.
+func (l *Link) Key(name wire.Name) (string, error) { return name.In(l.Hub.Prefix()) }
+
+// Wrap puts the package and the operation before an error. It keeps nil.
+func (l *Link) Wrap(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %s: %w", l.pkg, l.Name, err)
+}
+
+// Reply returns a reply of this operation.
+func (l *Link) Reply(value any, err error) wire.Reply {
+	return wire.NewReply(l.Name, value, l.Wrap(err))
+}
+
+// Do sends a command, in a pipeline with those of concurrent calls.
+func (l *Link) Do(ctx context.Context, c hub.Command) (any, error) {
+	pipeline := l.once
+	if c.Repeatable {
+		pipeline = l.repeatable
+	}
+	reply, err := pipeline.Do(ctx, c)
+	return reply.Value, err
+}
+
+// Read sends a command that changes nothing, whose second word is its key. It
+// does nothing if the words came with an error.
+func (l *Link) Read(ctx context.Context, words []string, err error) wire.Reply {
+	return l.plain(ctx, words, err, true)
+}
+
+// Write is Read for a command that runs at most once.
+func (l *Link) Write(ctx context.Context, words []string, err error) wire.Reply {
+	return l.plain(ctx, words, err, false)
+}
+
+func (l *Link) plain(ctx context.Context, words []string, err error, repeatable bool) wire.Reply {
+	if err != nil {
+		return l.Reply(nil, err)
+	}
+	c := Plain(words)
+	c.Repeatable = repeatable
+	return l.Reply(l.Do(ctx, c))
+}
+
+// WriteAfter is Write as an after-effect.
+func (l *Link) WriteAfter(ctx context.Context, words []string, err error) {
+	if err != nil {
+		l.Drop(ctx, err)
+		return
+	}
+	l.Effects.Run(ctx, l.Effects.Command(l.Name, words[1], words))
+}
+
+// Drop reports an after-effect that cannot be sent.
+func (l *Link) Drop(ctx context.Context, err error) {
+	l.Effects.Run(ctx, effect.Write{Subject: l.Name, Err: l.Wrap(err)})
+}
+
+// Plain returns the command made of words, of which the second is its key.
+func Plain(words []string) hub.Command {
+	return hub.Command{Key: words[1], Args: point(make([]any, 0, len(words)), words)}
+}
+
+// Call returns a call of a script, whose keys are the first of words.
+func Call(script *hub.Script, keys int, words []string) hub.Command {
+	c := script.Begin(keys, len(words)-keys)
+	if c.Args = point(c.Args, words); keys > 0 {
+		c.Key = words[0]
+	}
+	return c
+}
+
+func point(args []any, words []string) []any {
+	for i := range words {
+		args = append(args, &words[i])
+	}
+	return args
+}
+
+// HashTag returns the part of a key in braces that decides its Cluster slot, or "".
+func HashTag(key string) string {
+	_, rest, _ := strings.Cut(key, "{")
+	if tag, _, closed := strings.Cut(rest, "}"); closed {
+		return tag
+	}
+	return ""
+}
