@@ -1,6 +1,7 @@
 package templates
 
 import (
+	"cmp"
 	"fmt"
 	"go/ast"
 	"go/token"
@@ -139,11 +140,13 @@ func dropMarks(decl ast.Decl, marks map[*ast.Ident]bool) {
 	}, nil)
 }
 
-// packageNames returns the declared names of the packages that pkg imports itself.
+// packageNames returns the declared names of the packages that pkg depends on.
 func packageNames(pkg *types.Package) map[string]string {
 	names := map[string]string{}
-	for _, imported := range pkg.Imports() {
-		names[imported.Path()] = imported.Name()
+	for queue := slices.Clone(pkg.Imports()); len(queue) > 0; queue = queue[1:] {
+		if next := queue[0]; names[next.Path()] == "" {
+			names[next.Path()], queue = next.Name(), append(queue, next.Imports()...)
+		}
 	}
 	return names
 }
@@ -199,11 +202,8 @@ func importDecl(names, realNames map[string]string) string {
 		if i > 0 && isStandard(paths[i-1]) != isStandard(importPath) {
 			b.WriteString("\n")
 		}
-		// Only the standard library and the runtime are known to name
-		// every package after its directory.
 		name, alias := names[importPath], names[importPath]+" "
-		known := realNames[importPath] == name || strings.HasPrefix(importPath, runtimePath) || realNames[importPath] == "" && isStandard(importPath)
-		if known && name == path.Base(importPath) {
+		if name == path.Base(importPath) && name == cmp.Or(realNames[importPath], name) {
 			alias = ""
 		}
 		fmt.Fprintf(&b, "\t%s%q\n", alias, importPath)

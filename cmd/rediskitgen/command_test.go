@@ -256,6 +256,30 @@ type Outer interface{ svc.Repo }
 	}
 }
 
+func TestAPackageNamedUnlikeItsDirectory(t *testing.T) {
+	s := newService(t, `-- go.mod --
+module svc
+go 1.26.0
+-- pb/pb.go --
+package userpb
+type User struct{}
+-- client/client.go --
+package client
+import "svc/pb"
+type Client interface{ Get() (userpb.User, error) }
+-- api.go --
+package svc
+import "svc/client"
+//redis:ratelimit
+type API interface{ client.Client }
+`)
+	s.useCheckout()
+	s.run(exitOK, "")
+	if out, err := s.exec(nil, "go", "build", "."); err != nil {
+		t.Fatal(out)
+	}
+}
+
 func TestStaleOutputDoesNotCompile(t *testing.T) {
 	const source = `package svc
 
