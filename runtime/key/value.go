@@ -42,6 +42,7 @@ type walker struct {
 	// saw such a value, and its hidden state could be a live connection.
 	boxed  int
 	failed bool
+	byName bool // see Digest
 }
 
 // value appends v, which is addressable.
@@ -152,6 +153,9 @@ func (w *walker) entries(b []byte, v reflect.Value) []byte {
 
 func (w *walker) fields(b []byte, v reflect.Value, p *plan) []byte {
 	w.failed = w.failed || p.hidden && w.boxed > 0
+	if w.byName {
+		return w.namedFields(b, v, p)
+	}
 	start := len(b)
 	b = append(b, '(')
 	for i, f := range p.fields {

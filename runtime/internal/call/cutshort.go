@@ -11,6 +11,18 @@ import (
 // cutShort reports whether err says that the caller stopped hearing from the
 // other side, which may carry on regardless.
 func cutShort(err error) bool {
+	// A false match merely leaves a key uncached for some seconds.
+	return brokeOff(err, "deadline", "canceled", "cancelled")
+}
+
+// MayHaveRun reports whether the work behind err may have been done all the
+// same. Unlike [OutcomeOf] it takes "the card was cancelled" for a plain answer.
+func MayHaveRun(err error) bool {
+	return brokeOff(err, "context canceled", "deadline exceeded", "deadlineexceeded", "code = canceled", "request canceled",
+		"connection reset", "broken pipe", "bad connection", ": eof", "unexpected eof")
+}
+
+func brokeOff(err error, moreSigns ...string) bool {
 	type timeout interface {
 		error
 		Timeout() bool
@@ -24,10 +36,9 @@ func cutShort(err error) bool {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, driver.ErrBadConn) {
 		return true
 	}
-	// gRPC statuses, some drivers and %v keep a timeout only as text. A false
-	// match merely leaves a key uncached for some seconds.
+	// gRPC statuses, some drivers and %v keep a timeout only as text.
 	text := strings.ToLower(err.Error())
-	for _, sign := range []string{"timeout", "timed out", "deadline", "canceled", "cancelled", "code = unavailable", "invalid connection"} {
+	for _, sign := range append(moreSigns, "timeout", "timed out", "code = unavailable", "invalid connection") {
 		if strings.Contains(text, sign) {
 			return true
 		}

@@ -84,3 +84,11 @@ func (t *Tx) end(outcome Outcome) {
 		effect()
 	}
 }
+
+// Outermost returns the transaction with which t ends, or nil if t is nil.
+func (t *Tx) Outermost() *Tx {
+	for t != nil && t.outer != nil {
+		t = t.outer
+	}
+	return t
+}
