@@ -1,0 +1,136 @@
+package writebehind
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/rediskitgen/rediskit/runtime/internal/call"
+	"github.com/rediskitgen/rediskit/runtime/internal/hub"
+)
+
+// noWait is the id with which overtake.lua only supersedes.
+const noWait = "-"
+
+// overtake is a request to overtake.lua, or its answer.
+type overtake struct{ key, id, mark string }
+
+// Direct runs write, which goes straight to the sink, once the calls queued for
+// its keys are applied; they would otherwise overwrite it later. If that cannot
+// be made sure of, write does not run. Unless it fails, it supersedes the keys' dead letters.
+func (q *Queue) Direct(ctx context.Context, keys []string, write func(context.Context) error) error {
+	if q.flushing(ctx) {
+		return write(ctx)
+	}
+	marks, err := q.overtake(ctx, keys, "")
+	if err != nil {
+		q.restore(ctx, marks)
+		return q.refuseDirect(err)
+	}
+	err = write(ctx)
+	q.restoreIfFailed(ctx, marks, err)
+	return err
+}
+
+// DirectUnknown is [Queue.Direct] for a write whose keys are not known before
+// it. It waits for the whole queue. write returns the keys that it came to know.
+func (q *Queue) DirectUnknown(ctx context.Context, write func(context.Context) ([]string, error)) error {
+	if q.flushing(ctx) {
+		_, err := write(ctx)
+		return err
+	}
+	if _, _, err := q.outwait(ctx); err != nil {
+		return q.refuseDirect(err)
+	}
+	keys, err := write(ctx)
+	if call.OutcomeOf(ctx, err) != call.Failed {
+		marks, failure := q.overtake(context.WithoutCancel(ctx), keys, noWait)
+		if failure != nil {
+			q.hub.Report(eventFailed, q.name, failure)
+		}
+		q.restoreIfFailed(ctx, marks, err)
+	}
+	return err
+}
+
+func (q *Queue) refuseDirect(err error) error {
+	return q.wrap(fmt.Errorf("the write was not made, since queued calls could overwrite it: %w", err))
+}
+
+// overtake waits for the keys' calls, and returns the marks that it took from replayable as HSET takes them.
+func (q *Queue) overtake(ctx context.Context, keys []string, id string) (marks []any, err error) {
+	waiting := make([]overtake, len(keys))
+	for i, key := range keys {
+		waiting[i] = overtake{key: key, id: id}
+	}
+	ask := func() (left bool, err error) {
+		if err := ctx.Err(); err != nil {
+			return false, err
+		}
+		// A mark that was taken must be heard of, or it could not be put back.
+		results := q.overtakes.DoAll(context.WithoutCancel(ctx), waiting)
+		for i, result := range results {
+			if waiting[i].id = result.Value.id; result.Value.mark != "" {
+				marks = append(marks, waiting[i].key, result.Value.mark)
+			}
+		}
+		waiting = slices.DeleteFunc(waiting, func(o overtake) bool { return o.id == "" })
+		return len(waiting) > 0, hub.FirstError(results)
+	}
+	if left, err := ask(); err != nil || !left {
+		return marks, err
+	}
+	err = q.poll(ctx, func() (string, error) {
+		if left, err := ask(); err != nil || !left {
+			return "", err
+		}
+		status, err := q.status(ctx)
+		return "behind " + status.first, err
+	})
+	return marks, err
+}
+
+// restoreIfFailed keeps dead letters replayable after a write that changed
+// nothing. The outage that killed them often fails direct writes too.
+func (q *Queue) restoreIfFailed(ctx context.Context, marks []any, err error) {
+	switch {
+	case len(marks) == 0:
+	case call.OutcomeOf(ctx, err) == call.Failed:
+		q.restore(ctx, marks)
+	default:
+		call.From(ctx).Tx.OnEnd(func(outcome call.Outcome) {
+			if outcome == call.Failed {
+				q.restore(ctx, marks)
+			}
+		})
+	}
+}
+
+func (q *Queue) restore(ctx context.Context, marks []any) {
+	if len(marks) == 0 {
+		return
+	}
+	key := q.keys[replayableKey]
+	command := hub.Command{Key: key, Args: append([]any{"hset", key}, marks...), Repeatable: true}
+	if _, err := q.hub.Do(context.WithoutCancel(ctx), command); err != nil {
+		q.hub.Report(eventFailed, q.name, err)
+	}
+}
+
+func (q *Queue) buildOvertake(writes []overtake) hub.Command {
+	command := q.begin(overtakeScript, replayableKey, 2*len(writes))
+	for i := range writes {
+		command.Args = append(command.Args, &writes[i].key, &writes[i].id)
+	}
+	return command
+}
+
+func readOvertake(reply hub.Reply, _, answers []overtake) error {
+	if len(reply.Strings) != 2*len(answers) {
+		return fmt.Errorf("writebehind: %d answers to %d requests", len(reply.Strings)/2, len(answers))
+	}
+	for i := range answers {
+		answers[i] = overtake{id: reply.Strings[2*i], mark: reply.Strings[2*i+1]}
+	}
+	return nil
+}

@@ -1,0 +1,131 @@
+package writebehind_test
+
+import (
+	"context"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/rediskitgen/rediskit/internal/redistest"
+	"github.com/rediskitgen/rediskit/runtime/rediskit"
+	"github.com/rediskitgen/rediskit/runtime/writebehind"
+)
+
+func (in *instance) replay(queued, superseded int) {
+	in.t.Helper()
+	done, err := in.Replay(in.t.Context())
+	if must(in.t, err); done.Queued != queued || len(done.Superseded) != superseded {
+		in.t.Errorf("replayed %+v, want %d queued and %d superseded", done, queued, superseded)
+	}
+	in.flush()
+}
+
+func TestDeadLettersAreListedAndDiscarded(t *testing.T) {
+	each(t, func(t *testing.T, in *instance, _ *redistest.Server) {
+		var calls []string
+		for i := range 20 {
+			in.write("put", "a", i)
+			calls = append(calls, "put a="+strconv.Itoa(i))
+		}
+		in.kill(calls...)
+		if got := redistest.Events(in.kit, "writebehind.retry"); got != 3*20 {
+			t.Errorf("%d retries", got)
+		}
+		n := 0
+		for letter, err := range in.DeadLetters(t.Context()) {
+			must(t, err)
+			if letter.Method != "put" || letter.Key != "a" || letter.Error != errSink.Error() || time.Since(letter.Time) > time.Hour ||
+				string(letter.Args) != `{"key":"a","value":`+strconv.Itoa(n)+`}` {
+				t.Errorf("letter %d is %+v", n, letter)
+			}
+			if n++; n <= 18 {
+				must(t, in.Discard(t.Context(), letter))
+			}
+		}
+		in.replay(2, 0)
+		in.db.expect(t, "put a=18", "put a=19")
+	})
+}
+
+func TestReplaySkipsSupersededWrites(t *testing.T) {
+	rolledBack := func(in *instance) {
+		_ = rediskit.Transaction(in.t.Context(), func(ctx context.Context) error { must(in.t, in.direct(ctx, "a", 2)); return errSink })
+	}
+	unknown := func(key string) func(*instance) {
+		return func(in *instance) {
+			must(in.t, in.DirectUnknown(in.t.Context(), func(context.Context) ([]string, error) { return []string{key}, nil }))
+		}
+	}
+	each(t, func(t *testing.T, in *instance, _ *redistest.Server) {
+		for name, tc := range map[string]struct {
+			later              func(*instance)
+			queued, superseded int
+		}{
+			"nothing":              {func(*instance) {}, 1, 0},
+			"another key":          {func(in *instance) { in.write("put", "b", 2); in.flush() }, 1, 0},
+			"an applied write":     {func(in *instance) { in.write("delete", "a", 0); in.flush() }, 0, 1},
+			"a queued write":       {func(in *instance) { in.write("put", "a", 2) }, 0, 1},
+			"a direct write":       {func(in *instance) { must(t, in.direct(t.Context(), "a", 2)) }, 0, 1},
+			"a failed direct one":  {func(in *instance) { in.db.fail("direct a=2"); _ = in.direct(t.Context(), "a", 2) }, 1, 0},
+			"a rolled back one":    {rolledBack, 1, 0},
+			"a key from a result":  {unknown("a"), 0, 1},
+			"another result":       {unknown("b"), 1, 0},
+			"a second letter":      {func(in *instance) { in.write("put", "a", 2); in.kill("put a=2") }, 2, 0},
+			"a write and a letter": {func(in *instance) { in.write("put", "a", 2, 3); in.kill("put a=3") }, 1, 1},
+		} {
+			in.write("put", "a", 1)
+			in.kill("put a=1")
+			tc.later(in)
+			if in.replay(tc.queued, tc.superseded); t.Failed() {
+				t.Fatal("after " + name)
+			}
+		}
+	})
+}
+
+func TestNothingSupersedesACount(t *testing.T) {
+	each(t, func(t *testing.T, in *instance, _ *redistest.Server) {
+		in.write("count", "a", 1, 2)
+		in.kill("count a=1")
+		in.replay(1, 0)
+		in.db.expect(t, "count a=2", "count a=1")
+	})
+}
+
+func TestADirectWriteWaitsForItsKey(t *testing.T) {
+	each(t, func(t *testing.T, in *instance, server *redistest.Server) {
+		other := start(t, server.Kit(), in.db, manual)
+		in.write("put", "a", 1)
+		must(t, other.direct(t.Context(), "b", 1))
+		must(t, other.direct(t.Context(), "a", 2))
+		in.write("put", "a", 3)
+		must(t, other.try(rediskit.InTransaction(t.Context()), "put", "a", 4))
+		in.write("put", "a", 5)
+		must(t, other.DirectUnknown(t.Context(), func(ctx context.Context) ([]string, error) { return nil, in.db.apply("direct")(ctx, args{"a", 6}) }))
+		in.db.expect(t, "direct b=1", "put a=1", "direct a=2", "put a=3", "direct a=4", "put a=5", "direct a=6")
+	})
+}
+
+func TestASinkMayWriteThroughTheWrapper(t *testing.T) {
+	each(t, func(t *testing.T, in *instance, _ *redistest.Server) {
+		in.db.setHook(func(ctx context.Context, call string) error {
+			if call == "put a=1" {
+				return in.direct(ctx, "a", 0)
+			}
+			return nil
+		})
+		in.write("put", "a", 1)
+		in.flush()
+		in.db.expect(t, "direct a=0", "put a=1")
+	})
+}
+
+func TestADirectWriteGivesUpOnAStuckQueue(t *testing.T) {
+	t.Parallel()
+	server := redistest.Embedded(t)
+	in := start(t, server.Kit(), newTable(), manual)
+	in.write("put", "a", 1)
+	idle := open(t, server.Kit()) // it has no methods, so it flushes nothing
+	idle.SetTiming(time.Second, time.Millisecond, 50*time.Millisecond)
+	expectError(t, idle.Direct(t.Context(), []string{"a"}, func(context.Context) error { return nil }), writebehind.ErrStuck)
+}

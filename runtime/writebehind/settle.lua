@@ -1,0 +1,32 @@
+-- Records what became of the oldest calls of some keys.
+-- ARGV:  the flusher's token; "done", "dead" or "retry"; the error for dead, or
+--        "attempts pause" for retry; then a key and an id for each call, in
+--        order. An id follows "~" if a later call made that one needless.
+-- Reply: 1, or 0 if the lease is lost
+-- The check keeps a late flusher from releasing a direct write while its successor applies the same call.
+if redis.call('GET', lease) ~= ARGV[1] then return 0 end
+even_when_full()
+local verb, detail = ARGV[2], ARGV[3]
+if verb == 'retry' then
+  local attempts, pause = string.match(detail, '(%d+) (%d+)')
+  redis.call('HSET', retries, ARGV[4], string.format('%s %d', attempts, milliseconds() + pause))
+  return 1
+end
+
+local has_letters, failing = redis.call('EXISTS', replayable) == 1, redis.call('EXISTS', retries) == 1
+for i = 4, #ARGV, 2 do
+  local key, needless, id = ARGV[i], string.match(ARGV[i + 1], '(~?)(.*)')
+  if needless == '' then
+    local fields = (verb == 'dead' or has_letters) and fields_of(calls, id)
+    if fields and verb == 'dead' then
+      fields[REPLAY + 1], fields[REPLAY + 2] = 'error', detail
+      redis.call('HSETNX', replayable, key, redis.call('XADD', dead, '*', unpack(fields)))
+    elseif fields and fields[REPLAY] == '' then
+      redis.call('HDEL', replayable, key)
+    end
+    if redis.call('HGET', latest, key) == id then redis.call('HDEL', latest, key) end
+    if failing then redis.call('HDEL', retries, key) end
+  end
+  redis.call('XDEL', calls, id)
+end
+return 1

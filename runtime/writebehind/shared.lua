@@ -1,0 +1,28 @@
+-- What the scripts of a queue start with. Each takes the first few of these KEYS:
+--   calls       stream: the queued calls, with the fields v, key, method, args, value, replay
+--   latest      hash: for each key with queued calls, the id of its last
+--   dead        stream: the dead letters, with a call's fields and then error
+--   replayable  hash: for a key, the id of its first dead letter that no write has superseded
+--   retries     hash: for a key whose oldest call failed, "attempts due", due in milliseconds
+--   lease       the token of the instance that is flushing
+local calls, latest, dead, replayable, retries, lease = unpack(KEYS)
+local VERSION, KEY, METHOD, ARGS, VALUE, REPLAY = 2, 4, 6, 8, 10, 12
+
+local function fields_of(stream, id)
+  local entry = id and redis.call('XRANGE', stream, id, id)[1]
+  return entry and entry[2]
+end
+
+local function last_id(stream)
+  local entry = redis.call('XREVRANGE', stream, '+', '-', 'COUNT', '1')[1]
+  return entry and entry[1] or ''
+end
+
+-- A Redis that is out of memory lets a script go on once it has written. Flushing
+-- is what frees the memory, so its scripts start with this write, which changes nothing.
+local function even_when_full() redis.call('PERSIST', calls) end
+
+local function milliseconds()
+  local time = redis.call('TIME')
+  return time[1] * 1000 + math.floor(time[2] / 1000)
+end
