@@ -36,13 +36,14 @@ func newBatch[Req, Res any](expected int, deadline time.Duration) *batch[Req, Re
 
 func (b *batch[Req, Res]) full() bool { return len(b.reqs) == maxBatch || b.bytes >= maxBatchBytes }
 
-// seat is a request's place in a batch. The zero seat stands for a node that is down.
-type seat[Req, Res any] struct {
+// Pending is a request's place in a batch. The zero value stands for a node that is down.
+type Pending[Req, Res any] struct {
 	batch *batch[Req, Res]
 	index int
 }
 
-func (s seat[Req, Res]) wait(ctx context.Context) (Res, error) {
+// Wait returns the result, as [Batcher.Do] does.
+func (s Pending[Req, Res]) Wait(ctx context.Context) (Res, error) {
 	var zero Res
 	b := s.batch
 	if b == nil {

@@ -60,23 +60,28 @@ func NewBatcher[Req, Res any](h *Hub, merge Merge[Req, Res]) *Batcher[Req, Res] 
 // Do sends a request and waits for its result. The error is ctx's own, one that
 // matches ErrUnavailable, or the server's or Read's.
 func (b *Batcher[Req, Res]) Do(ctx context.Context, req Req) (Res, error) {
-	var zero Res
 	if err := ctx.Err(); err != nil {
+		var zero Res
 		return zero, err
 	}
+	return b.Start(req).Wait(ctx)
+}
+
+// Start sends a request without waiting for it.
+func (b *Batcher[Req, Res]) Start(req Req) Pending[Req, Res] {
 	node := b.hub.routes.only
 	if node == nil {
 		escaping := req
 		node = b.hub.Node(b.merge.Key(&escaping))
 	}
 	if !node.Up() {
-		return zero, ErrDown
+		return Pending[Req, Res]{}
 	}
 	l := b.lane(node)
 	l.mu.Lock()
-	seat := l.board(req)
+	pending := l.board(req)
 	l.depart()
-	return seat.wait(ctx)
+	return pending
 }
 
 // DoAll sends requests together and returns their results in the same order.
@@ -93,9 +98,9 @@ func (b *Batcher[Req, Res]) DoAll(ctx context.Context, reqs []Req) []Result[Res]
 			}
 			continue
 		}
-		for i, seat := range b.boardAll(reqs[from:to]) {
+		for i, pending := range b.StartAll(reqs[from:to]) {
 			r := &results[from+i]
-			if r.Value, r.Err = seat.wait(ctx); errors.Is(r.Err, errTimeout) {
+			if r.Value, r.Err = pending.Wait(ctx); errors.Is(r.Err, errTimeout) {
 				stopped = errTimeout
 			}
 		}
@@ -103,8 +108,12 @@ func (b *Batcher[Req, Res]) DoAll(ctx context.Context, reqs []Req) []Result[Res]
 	return results
 }
 
-func (b *Batcher[Req, Res]) boardAll(reqs []Req) []seat[Req, Res] {
-	seats := make([]seat[Req, Res], len(reqs))
+// StartAll sends requests together without waiting for them. One timeout covers them all.
+func (b *Batcher[Req, Res]) StartAll(reqs []Req) []Pending[Req, Res] {
+	if len(reqs) == 1 {
+		return []Pending[Req, Res]{b.Start(reqs[0])}
+	}
+	pending := make([]Pending[Req, Res], len(reqs))
 	nodes := make([]*Node, len(reqs))
 	for i := range reqs {
 		nodes[i] = b.hub.Node(b.merge.Key(&reqs[i]))
@@ -117,12 +126,12 @@ func (b *Batcher[Req, Res]) boardAll(reqs []Req) []seat[Req, Res] {
 		l.mu.Lock()
 		for i := first; i < len(reqs); i++ {
 			if nodes[i] == node {
-				seats[i], nodes[i] = l.board(reqs[i]), nil
+				pending[i], nodes[i] = l.board(reqs[i]), nil
 			}
 		}
 		l.depart()
 	}
-	return seats
+	return pending
 }
 
 // lane returns the node's own queue, so that a slow node holds up no other.

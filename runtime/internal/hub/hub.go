@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -30,6 +31,7 @@ type Hub struct {
 	routes  routes
 	plain   *Batcher[Command, Reply]
 	shared  sync.Map
+	outages atomic.Uint64
 
 	life       context.Context
 	stop       context.CancelFunc

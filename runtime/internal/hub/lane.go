@@ -26,7 +26,7 @@ type lane[Req, Res any] struct {
 }
 
 // board adds a request to the last batch. The caller holds the lock.
-func (l *lane[Req, Res]) board(req Req) seat[Req, Res] {
+func (l *lane[Req, Res]) board(req Req) Pending[Req, Res] {
 	n := len(l.batches)
 	if n == l.inFlight || l.batches[n-1].full() {
 		l.open()
@@ -37,7 +37,7 @@ func (l *lane[Req, Res]) board(req Req) seat[Req, Res] {
 	if size := l.batcher.merge.Size; size != nil {
 		b.bytes += size(&b.reqs[index])
 	}
-	return seat[Req, Res]{b, index}
+	return Pending[Req, Res]{b, index}
 }
 
 func (l *lane[Req, Res]) open() {

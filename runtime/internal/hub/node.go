@@ -73,6 +73,9 @@ func (n *Node) Settled() bool {
 // Outages counts the times that the node went down.
 func (n *Node) Outages() uint64 { return n.outages.Load() }
 
+// Outages counts the times that any node went down.
+func (h *Hub) Outages() uint64 { return h.outages.Load() }
+
 // Now estimates the server's clock without a round trip. Before the first
 // probe or SetClock it is this machine's clock.
 func (n *Node) Now() time.Time { return time.Unix(0, n.epoch.Load()+int64(Uptime())) }
@@ -148,6 +151,7 @@ func (n *Node) record(probeErr error, failedBefore bool) {
 		n.hub.Report(eventUp, n.name, nil)
 	case probeErr != nil && failedBefore && !n.down.Load():
 		n.outages.Add(1)
+		n.hub.outages.Add(1)
 		n.down.Store(true)
 		n.hub.Report(eventDown, n.name, probeErr)
 	}

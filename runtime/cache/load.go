@@ -1,0 +1,141 @@
+package cache
+
+import (
+	"context"
+	"time"
+
+	"github.com/rediskitgen/rediskit/runtime/internal/call"
+	"github.com/rediskitgen/rediskit/runtime/internal/fence"
+	"github.com/rediskitgen/rediskit/runtime/internal/hub"
+	"github.com/rediskitgen/rediskit/runtime/internal/lease"
+)
+
+// putBack, as the lifetime of a fill without an entry, restores the entry under the lease.
+const putBack = 1
+
+// keepLeases renews the lookups' leases and tokens until the hold is released.
+func (m *Method[K, V]) keepLeases(lookups []*lookup[K, V]) *lease.Hold {
+	return lease.Keep(leaseRenewal, func() bool {
+		commands := make([]hub.Command, len(lookups))
+		var tags []string
+		for i, l := range lookups {
+			commands[i] = renewScript.Command([]string{l.key}, l.lease, leaseLife.Milliseconds())
+			tags = m.floors.beside(append(tags, l.tags...), m.hub, l.key)
+		}
+		m.fences.Extend(tags, time.Minute) // the entry is worthless if its tokens expire during the load
+		// Without waiting: a renewal that comes late finds no lease and does nothing.
+		go m.hub.DoAll(context.Background(), commands)
+		return true
+	})
+}
+
+// load calls the source for lookups that hold a lease or a turn, or need
+// neither, and passes the results on to Redis and to the callers who wait.
+func (m *Method[K, V]) load(ctx context.Context, lookups []*lookup[K, V], load loader[K, V]) error {
+	began := hub.Uptime()
+	for _, l := range lookups {
+		if l.state == leased {
+			l.flight.began = began
+		}
+	}
+	err := load(ctx, lookups)
+	fills := make([]fill[K, V], 0, 1)
+	for _, l := range lookups {
+		if err != nil {
+			l.err, l.omitted = err, false
+		}
+		switch l.state {
+		case leased:
+			l.flight.outcome, l.flight.floor = m.outcomeOf(ctx, l), l.floor
+			e, life := m.draft(l, l.flight.outcome)
+			fills = append(fills, fill[K, V]{lookup: l, entry: e, life: life})
+		case unleasable:
+			l.turn.began, l.turn.outcome, l.turn.fingerprint = began, m.outcomeOf(ctx, l), m.fingerprint
+		}
+		l.state, l.source = answered, call.Inner
+	}
+	if len(fills) > 0 {
+		m.fill(ctx, fills)
+	}
+	return err
+}
+
+// fill is an entry on its way to Redis.
+type fill[K, V any] struct {
+	*lookup[K, V]
+	entry        entry
+	life         time.Duration
+	resultTokens []string
+}
+
+// fill stores the entries whose leases still stand, and ends the flights.
+func (m *Method[K, V]) fill(ctx context.Context, fills []fill[K, V]) {
+	if m.hints != nil {
+		m.checkResultTags(ctx, fills)
+	}
+	requests := make([]fillRequest, len(fills))
+	for i := range fills {
+		requests[i] = m.fillRequest(&fills[i])
+	}
+	// The fills go out even if ctx has ended; only the wait for them does not.
+	const part = 2048
+	for from := 0; from < len(fills); from += part {
+		for i, pending := range m.fills.StartAll(requests[from:min(from+part, len(fills))]) {
+			f := &fills[from+i]
+			if stood, _ := pending.Wait(ctx); stood && requests[from+i].entry != "" {
+				m.keepFilledLocally(f.lookup, &f.entry)
+			}
+			m.landFlight(f.lookup)
+		}
+	}
+}
+
+func (m *Method[K, V]) fillRequest(f *fill[K, V]) fillRequest {
+	request := fillRequest{key: f.key, lease: f.lease}
+	if f.life == 0 || f.floor == 0 {
+		if o := f.flight.outcome; o.state == abandoned || o.err != nil {
+			request.ms = putBack
+		}
+		return request
+	}
+	stamp, _ := stampWith(m.fingerprint, f.tokens)
+	f.entry.stamp, _ = stampWith(mix(stamp, f.floor), f.resultTokens)
+	f.entry.expires = time.UnixMicro(f.claimed.Micros).Add(hub.Uptime() - f.claimed.Uptime + f.life).UnixMilli()
+	stay := f.life + m.config.Stale
+	if len(f.tags) > 0 {
+		m.fences.Extend(f.tags, stay)
+	}
+	request.entry, request.ms, request.floors = f.entry.encode(), fence.Millis(stay), m.floors
+	return request
+}
+
+// checkResultTags gets the tokens of tags that only the results revealed, and
+// stores no entry one of whose tags a write has touched since the claim.
+func (m *Method[K, V]) checkResultTags(ctx context.Context, fills []fill[K, V]) {
+	var tags []string
+	var owners []*fill[K, V]
+	var longest time.Duration
+	for i := range fills {
+		f := &fills[i]
+		// The lease says nothing of these tags, so it vouches for nobody who joins after they are checked.
+		m.flights.seal(f.lease, f.flight)
+		if f.life == 0 {
+			if f.flight.outcome.err == nil && !m.notFound(f.lookup) {
+				f.flight.floor = 0
+			}
+			continue
+		}
+		m.hint(f.key, f.entry.tagIDs)
+		for tags = m.tagKeys(tags, f.entry.tagIDs); len(owners) < len(tags); {
+			owners = append(owners, f)
+		}
+		longest = max(longest, f.life+m.config.Stale)
+	}
+	doubt := m.inDoubt(tags...)
+	for i, token := range m.fences.Tokens(ctx, tags, longest, func(i int) fence.Moment { return owners[i].claimed }) {
+		f := owners[i]
+		if f.resultTokens = append(f.resultTokens, token.Value); !token.Quiet || doubt {
+			f.life, f.flight.floor = 0, 0
+		}
+	}
+}

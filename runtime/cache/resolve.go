@@ -1,0 +1,235 @@
+package cache
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rediskitgen/rediskit/runtime/internal/call"
+	"github.com/rediskitgen/rediskit/runtime/internal/fence"
+	"github.com/rediskitgen/rediskit/runtime/internal/hub"
+)
+
+// maxRounds is how many leases a caller sees end without an answer before it
+// loads by turns. Results that are never stored would otherwise have the whole
+// fleet queue for one lease.
+const maxRounds = 4
+
+// loader calls the source, and sets the value, err or omitted of each lookup.
+// Its own error is a failure of them all, and of the call.
+type loader[K, V any] func(context.Context, []*lookup[K, V]) error
+
+// resolve answers lookups that have been read once. It never waits for a lease
+// while it holds one, so callers with overlapping keys cannot deadlock.
+func (m *Method[K, V]) resolve(ctx context.Context, lookups []*lookup[K, V], load loader[K, V]) error {
+	arrived := hub.Uptime()
+	for _, l := range lookups {
+		l.arrived = arrived
+	}
+	for {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := m.loadWhatIsFree(ctx, lookups, load); err != nil {
+			return err
+		}
+		for i, l := range those(lookups, awaiting) {
+			// The leases of a batch end together, so one wait and one read serve for all.
+			if l.state = unread; i == 0 {
+				m.await(ctx, l)
+			}
+		}
+		if !slices.ContainsFunc(lookups, func(l *lookup[K, V]) bool { return l.state != answered }) {
+			return nil
+		}
+		if again := those(lookups, unread); len(again) > 0 {
+			m.read(ctx, again)
+		}
+		for _, l := range lookups {
+			if l.rounds >= maxRounds && (l.state == vacant || l.state == awaiting) {
+				l.state = unleasable
+			}
+		}
+	}
+}
+
+// loadWhatIsFree takes the leases and turns that it can, and makes one call of the source for them.
+func (m *Method[K, V]) loadWhatIsFree(ctx context.Context, lookups []*lookup[K, V], load loader[K, V]) error {
+	defer m.giveUp(lookups)
+	m.claim(ctx, those(lookups, vacant))
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	for _, l := range those(lookups, unreachable) {
+		m.hub.Report(eventUnreachable, m.spec.Keys.Name, l.err)
+		if m.config.Outage == OutageFail {
+			return fmt.Errorf("cache: %s: %w", m.spec.Keys.Name, l.err)
+		}
+		l.state, l.err = unleasable, nil
+	}
+	mine := those(lookups, leased)
+	if len(mine) > 0 {
+		defer m.keepLeases(mine).Release()
+	}
+	if err := m.takeTurns(ctx, those(lookups, unleasable)); err != nil {
+		return err
+	}
+	loading := mine
+	if len(mine) < len(lookups) {
+		loading = slices.DeleteFunc(slices.Clone(lookups), func(l *lookup[K, V]) bool {
+			return l.state != leased && l.state != unleasable && l.state != alone
+		})
+	}
+	if len(loading) == 0 {
+		return nil
+	}
+	return m.load(ctx, loading, load)
+}
+
+// claim asks for the leases of vacant lookups.
+func (m *Method[K, V]) claim(ctx context.Context, lookups []*lookup[K, V]) {
+	if lookups = m.mintTokens(ctx, lookups); len(lookups) == 0 {
+		return
+	}
+	requests := make([]claimRequest, len(lookups))
+	for i, l := range lookups {
+		stamp, _ := stampWith(m.fingerprint, l.tokens)
+		l.lease = newLease(stamp)
+		// Before Redis has the lease, so that whoever sees it there finds the flight here.
+		l.flight, _ = m.flights.join(l.lease)
+		requests[i] = claimRequest{l.key, claimTerms(l.lease, l.reading.value, l.keep), m.floors}
+	}
+	sent := hub.Uptime()
+	for i, r := range m.claims.DoAll(ctx, requests) {
+		l, reply := lookups[i], r.Value
+		node := m.hub.Node(l.key)
+		switch {
+		case r.Err != nil:
+			l.state, l.err = unreachable, r.Err // giveUp returns the lease, in case it was taken
+		case reply.taken:
+			l.state, l.floor = leased, reply.floor
+			l.claimed = fence.Moment{Uptime: sent, Micros: reply.micros, Node: node}
+			if reply.junk {
+				m.hub.Report(eventCorrupt, m.spec.Keys.Name, nil)
+			}
+		default:
+			m.landFlight(l)
+			l.reading = reply.reading
+			// What looks replaceable may only be newer than the tokens that were read.
+			if m.judge(l, "", nil); l.state == vacant && len(l.tags) > 0 {
+				l.state = unread
+			}
+			if l.state != awaiting {
+				l.rounds++
+			}
+		}
+	}
+}
+
+// mintTokens gives a token to each tag that lacks one, and returns the lookups that can go on to a claim.
+func (m *Method[K, V]) mintTokens(ctx context.Context, lookups []*lookup[K, V]) []*lookup[K, V] {
+	var tags []string
+	for _, l := range lookups {
+		for i, token := range l.tokens {
+			if !fence.IsToken(token) {
+				tags = append(tags, l.tags[i])
+			}
+		}
+	}
+	if len(tags) == 0 {
+		return lookups
+	}
+	minted := m.fences.Tokens(ctx, tags, time.Minute, nil) // the load and the fill extend them
+	for _, l := range lookups {
+		for i, token := range l.tokens {
+			if fence.IsToken(token) {
+				continue
+			}
+			switch l.tokens[i] = minted[0].Value; {
+			case minted[0].Err != nil:
+				l.state, l.err = unreachable, minted[0].Err
+			case !fence.IsToken(l.tokens[i]) && l.state == vacant:
+				l.state = unleasable
+			}
+			minted = minted[1:]
+		}
+	}
+	return those(lookups, vacant)
+}
+
+// await waits for the lease that the lookup saw in Redis.
+func (m *Method[K, V]) await(ctx context.Context, l *lookup[K, V]) {
+	id := l.reading.value[:leaseIDLen]
+	stamp, _ := stampWith(m.fingerprint, l.tokens)
+	f := m.flights.await(ctx, id, func() bool {
+		now, err := m.reads.Do(ctx, readRequest{key: l.key})
+		return err == nil && strings.HasPrefix(now.value, id) && leaseStands(now.value, stamp, m.hub.Node(l.key).Now())
+	})
+	if f == nil || f.deserted {
+		return
+	}
+	l.rounds++
+	// The lease stood after this caller arrived, so no write had ended since the load began.
+	if l.arrived < f.began || f.floor == l.floor && f.floor != 0 || f.outcome.state == uncopyable {
+		m.share(l, f.outcome)
+	}
+}
+
+// share gives the lookup what another caller's load left, if it can.
+func (m *Method[K, V]) share(l *lookup[K, V], o outcome) {
+	switch {
+	case o.state == uncopyable:
+		l.state = alone
+	case o.state == abandoned, o.ofBatch && !l.batch:
+	case o.err != nil:
+		l.state, l.err, l.source = answered, o.err, call.Inner
+	case m.answer(l, o.record):
+		l.source = call.Inner
+	}
+}
+
+// takeTurns waits for each lookup's turn, unless a load that began after its arrival answers it.
+func (m *Method[K, V]) takeTurns(ctx context.Context, lookups []*lookup[K, V]) error {
+	// One order for all callers rules out a deadlock.
+	slices.SortFunc(lookups, func(a, b *lookup[K, V]) int { return strings.Compare(a.key, b.key) })
+	for i, l := range lookups {
+		if i > 0 && l.key == lookups[i-1].key {
+			l.state = alone
+			continue
+		}
+		t := m.turns.take(ctx, l.key)
+		if t == nil {
+			return ctx.Err()
+		}
+		if l.arrived < t.began && t.fingerprint == m.fingerprint {
+			m.share(l, t.outcome)
+		}
+		if l.state == unleasable {
+			l.turn = t
+		} else {
+			m.turns.pass(t)
+		}
+	}
+	return nil
+}
+
+func (m *Method[K, V]) landFlight(l *lookup[K, V]) {
+	m.flights.land(l.lease, l.flight)
+	l.flight = nil
+}
+
+// giveUp returns the leases and turns that a failure, a cancellation or a panic left over.
+func (m *Method[K, V]) giveUp(lookups []*lookup[K, V]) {
+	for _, l := range lookups {
+		if l.flight != nil {
+			m.fills.Start(fillRequest{key: l.key, lease: l.lease, ms: putBack})
+			m.landFlight(l)
+		}
+		if l.turn != nil {
+			m.turns.pass(l.turn)
+			l.turn = nil
+		}
+	}
+}

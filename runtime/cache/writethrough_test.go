@@ -1,0 +1,98 @@
+package cache_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	"github.com/rediskitgen/rediskit/internal/redistest"
+	"github.com/rediskitgen/rediskit/runtime/cache"
+	"github.com/rediskitgen/rediskit/runtime/rediskit"
+)
+
+func TestWriteThroughStoresWithoutALoad(t *testing.T) {
+	t.Parallel()
+	redistest.Each(t, func(t *testing.T, server *redistest.Server) {
+		for name, shape := range shapes {
+			t.Log(name)
+			in := newInstance(t, server.Kit(), newSource(), shape.option)
+			in.target = shape.target
+			must(t, in.writeThrough(t.Context(), 1, 2, in.commit(1, 2)))
+			in.expectFrom(rediskit.SourceRedis, 1, 2)
+
+			// A write may store an entry and evict its tag too.
+			must(t, in.writeWith(t.Context(), func(t *cache.Targets, _ *int) {
+				in.Store(t, 1, &row{ID: 1, Version: 3})
+				in.target(in, t, 1)
+			}, in.commit(1, 3)))
+			in.expectFrom(rediskit.SourceRedis, 1, 3)
+			in.set(1, 4)
+			in.expect(1, 4)
+
+			must(t, in.writeWith(t.Context(), func(t *cache.Targets, _ *int) { in.StoreMissing(t, 1) }, in.commit(1, 5)))
+			if _, err := in.get(t.Context(), 1); !errors.Is(err, errNotFound) {
+				t.Errorf("after StoreMissing: %v", err)
+			}
+		}
+	})
+}
+
+func TestAFailedWriteThroughOnlyEvicts(t *testing.T) {
+	t.Parallel()
+	in := newInstance(t, redistest.Real(t).Kit(), newSource())
+	if err := in.writeThrough(t.Context(), 1, 2, func(context.Context) error { return errSource }); !errors.Is(err, errSource) {
+		t.Fatal(err)
+	}
+	in.expectFrom(rediskit.SourceInner, 1, 1)
+}
+
+func TestAWriteThroughThatOverlapsAnotherWriteOnlyEvicts(t *testing.T) {
+	t.Parallel()
+	for name, second := range map[string]func(in *instance){
+		"evict":         func(in *instance) { in.set(1, 3) },
+		"write-through": func(in *instance) { must(in.t, in.writeThrough(context.Background(), 1, 3, in.commit(1, 3))) },
+	} {
+		for _, late := range []bool{false, true} {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				eachShape(t, func(t *testing.T, src *source, a, b *instance) {
+					must(t, a.writeWith(t.Context(), func(t *cache.Targets, result *int) {
+						if result != nil || !late {
+							a.Store(t, 1, &row{ID: 1, Version: 2})
+						}
+					}, func(context.Context) error {
+						src.set(1, 2)
+						second(b)
+						return nil
+					}))
+					a.expect(1, 3)
+				})
+			})
+		}
+	}
+}
+
+func TestTheInnerOfTwoOverlappingWriteThroughsCanCommitFirst(t *testing.T) {
+	t.Parallel()
+	eachShape(t, func(t *testing.T, src *source, a, b *instance) {
+		must(t, a.writeThrough(t.Context(), 1, 3, func(ctx context.Context) error {
+			must(t, b.writeThrough(ctx, 1, 2, b.commit(1, 2)))
+			src.set(1, 3)
+			b.expect(1, 3)
+			return nil
+		}))
+		b.expect(1, 3)
+	})
+}
+
+func TestAKeyKnownOnlyFromTheResultIsStored(t *testing.T) {
+	t.Parallel()
+	eachShape(t, func(t *testing.T, _ *source, a, b *instance) {
+		must(t, a.writeWith(t.Context(), func(t *cache.Targets, result *int) {
+			if result != nil {
+				a.Store(t, 9, &row{ID: 9, Version: 1})
+			}
+		}, a.commit(9, 1)))
+		b.expectFrom(rediskit.SourceRedis, 9, 1)
+	})
+}
