@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
+	"github.com/rediskitgen/rediskit/runtime/key"
 	"github.com/rediskitgen/rediskit/runtime/rediskit"
 )
 
@@ -54,6 +55,18 @@ func (l *Limiter) TakeN(ctx context.Context, by string, cost int64) error {
 		return err
 	}
 	return admit(ctx, one[:])
+}
+
+// Join makes one by of several values, such as an organisation and a user. Different lists never meet.
+func Join(values ...string) string {
+	by := make([]byte, 0, 128)
+	for i, value := range values {
+		if i > 0 {
+			by = append(by, '/')
+		}
+		by = key.Without(key.String(by, value), len(by), '/')
+	}
+	return string(by)
 }
 
 // try makes one attempt at the ticket's permits.
