@@ -149,7 +149,7 @@ func (m *Method[K, V]) keepLocally(l *lookup[K, V], e *entry, left time.Duration
 	// otter's node, its share of the table and the frequency sketch, and an entry's header.
 	const overhead = 200
 	size := overhead + int(unsafe.Sizeof(*kept)+unsafe.Sizeof(l.k)) + 4*cap(kept.stripes) + len(l.key) + len(e.tagIDs) + len(e.payload)
-	size += size / 8 // the allocator rounds up
+	size += size / 4 // the allocator rounds up
 	if e.form == formValue {
 		var err error
 		if kept.value, err = m.spec.Codec.Parse(e.payload); err != nil {

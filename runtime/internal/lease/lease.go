@@ -30,21 +30,22 @@ func AppendToken(b []byte) []byte {
 
 // Hold is a lease that is being renewed.
 type Hold struct {
-	mu       sync.Mutex
-	timer    *time.Timer
-	released bool
+	mu    sync.Mutex
+	timer *time.Timer
+	// renew is nil once released: a stopped timer lingers, and must not keep the holder's data alive.
+	renew func() bool
 }
 
 // Keep calls renew in the background, with the given pause before each call,
 // until it returns false or the hold is released.
 func Keep(every time.Duration, renew func() bool) *Hold {
-	h := new(Hold)
+	h := &Hold{renew: renew}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.timer = time.AfterFunc(every, func() {
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		if !h.released && renew() {
+		if h.renew != nil && h.renew() {
 			h.timer.Reset(every)
 		}
 	})
@@ -56,6 +57,6 @@ func Keep(every time.Duration, renew func() bool) *Hold {
 func (h *Hold) Release() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.released = true
+	h.renew = nil
 	h.timer.Stop()
 }
