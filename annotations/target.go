@@ -107,6 +107,7 @@ func (d *Directive) checkArguments(t *Target, given []Value, when When) bool {
 	if m.Context != nil && d.Method != nil && d.Method.Context != nil && len(given) > m.Context.Index && given[m.Context.Index].Text == d.Method.Context.Name {
 		given = slices.Delete(given, m.Context.Index, m.Context.Index+1)
 	}
+	given = withIgnored(m, given, t.Pos)
 	if m.Signature.Variadic() && len(given) == len(m.Args)-1 {
 		given = append(given, Value{"_", t.Pos})
 	}

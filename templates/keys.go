@@ -51,25 +51,25 @@ func (f *file) keyTemplate(t *annotations.Template, value func(*annotations.Expr
 	return join("+", operands)
 }
 
-// appendTemplate is keyTemplate as statements that append to the variable named
-// buffer. part returns the expression that appends one of the expressions.
+// appendTemplate is keyTemplate as expressions that each append to the variable
+// named buffer. part returns the one that appends an expression of t.
 func appendTemplate(buffer string, t *annotations.Template, part func(*annotations.Expr) *jen.Statement) []jen.Code {
-	var statements []jen.Code
+	var steps []jen.Code
 	for _, piece := range pieces(t) {
 		if piece.Expr == nil {
-			statements = append(statements, appendText(buffer, piece.Literal))
+			steps = append(steps, appendText(buffer, piece.Literal))
 		} else {
-			statements = append(statements, jen.Id(buffer).Op("=").Add(piece.ended(buffer, part(piece.Expr))))
+			steps = append(steps, piece.ended(buffer, part(piece.Expr)))
 		}
 	}
-	return statements
+	return steps
 }
 
 func appendText(buffer, text string) *jen.Statement {
 	if len(text) == 1 {
-		return jen.Id(buffer).Op("=").Append(jen.Id(buffer), jen.LitRune(rune(text[0])))
+		return jen.Append(jen.Id(buffer), jen.LitRune(rune(text[0])))
 	}
-	return jen.Id(buffer).Op("=").Append(jen.Id(buffer), jen.Lit(text).Op("..."))
+	return jen.Append(jen.Id(buffer), jen.Lit(text).Op("..."))
 }
 
 // A piece is a part of a template.

@@ -48,15 +48,15 @@ func JSON(b []byte, v json.Marshaler) []byte { return marshaled(b, v.MarshalJSON
 func marshaled(b []byte, marshal func() ([]byte, error)) []byte {
 	data, err := marshal()
 	if err != nil {
-		return fail(b)
+		return Fail(b)
 	}
 	return Bytes(b, data)
 }
 
 const failureMark = "!!"
 
-// fail appends a part that no other call gives, for a value that has no key.
-func fail(b []byte) []byte { return append(append(b, failureMark...), rand.Text()...) }
+// Fail appends a part that no other call gives, for a value that has no key.
+func Fail(b []byte) []byte { return append(append(b, failureMark...), rand.Text()...) }
 
 // Failed reports whether b holds the part of a value that turned out to have no
 // key: a cycle, a function in an interface, or a marshalling error. Such a part

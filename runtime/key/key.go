@@ -113,7 +113,7 @@ func Shorten(b []byte, start int) []byte {
 // Conceal replaces b[start:], a part already written, by "##" and its SHA-256.
 func Conceal(b []byte, start int) []byte {
 	if Failed(b[start:]) {
-		return fail(b[:start])
+		return Fail(b[:start])
 	}
 	sum := sha256.Sum256(b[start:])
 	return hex.AppendEncode(append(b[:start], "##"...), sum[:])

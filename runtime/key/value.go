@@ -31,7 +31,7 @@ func Value[T any](b []byte, v T) []byte {
 	var w walker
 	out := w.value(b, reflect.ValueOf(new(v)).Elem())
 	if w.failed {
-		return fail(out[:len(b)])
+		return Fail(out[:len(b)])
 	}
 	return out
 }

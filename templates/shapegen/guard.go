@@ -12,9 +12,8 @@ import (
 // One pointer converts to another only if the two underlying types are the same.
 func (g *Emitter) guard(root *shape.Shape) {
 	root.Walk(func(s *shape.Shape) {
-		switch s.Type.(type) {
-		case *types.Named, *types.Alias:
-		default:
+		// An alias that the output itself declares is in no scope.
+		if named, ok := s.Type.(interface{ Obj() *types.TypeName }); !ok || named.Obj().Pkg() == nil || named.Obj().Parent() == nil {
 			return
 		}
 		layout := withoutTags(s.Type.Underlying())

@@ -85,7 +85,7 @@ func title(t types.Type) string {
 	case *types.Basic:
 		return upper(t.Name())
 	case interface{ Obj() *types.TypeName }:
-		name := upper(t.Obj().Name())
+		name := strings.TrimPrefix(upper(t.Obj().Name()), "Redis")
 		if named, ok := t.(*types.Named); ok {
 			for arg := range named.TypeArgs().Types() {
 				name += title(arg)
