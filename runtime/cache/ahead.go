@@ -30,7 +30,7 @@ func (m *Method[K, V]) refreshLater(ctx context.Context, hit lookup[K, V], load 
 		return
 	}
 	// The caller owns its arguments again as soon as it returns.
-	k, _, err := m.copyKey(hit.k)
+	k, err := m.cloneKey(hit.k)
 	l := &lookup[K, V]{
 		k: k, key: hit.key, tags: hit.tags, ahead: true, state: vacant,
 		version: hit.version, reading: hit.reading, tokens: hit.tokens, keep: true,
@@ -49,6 +49,18 @@ func (m *Method[K, V]) refreshLater(ctx context.Context, hit lookup[K, V], load 
 	if !started {
 		m.unmarkRefreshing(l.key)
 	}
+}
+
+// cloneKey returns arguments that k's owner cannot change. What the KeyCodec
+// does not cover, such as an ignored connection, stays shared.
+func (m *Method[K, V]) cloneKey(k K) (K, error) {
+	if m.spec.KeyCodec.IsZero() {
+		return k, nil
+	}
+	if _, err := m.spec.KeyCodec.Append(nil, k); err != nil { // Clone cannot tell a cycle
+		return k, err
+	}
+	return m.spec.KeyCodec.Clone(k), nil
 }
 
 func (m *Method[K, V]) refresh(ctx context.Context, l *lookup[K, V], load func(context.Context, K) (V, error)) (err error) {
@@ -107,7 +119,7 @@ func (m *Method[K, V]) Preload(ctx context.Context, keys iter.Seq[K], load func(
 	slots := make(chan struct{}, preloaders)
 	for k := range keys {
 		// The iterator may reuse what k points to.
-		k, _, err := m.copyKey(k)
+		k, err := m.cloneKey(k)
 		if err != nil {
 			stop(err)
 		}
