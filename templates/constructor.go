@@ -30,6 +30,9 @@ func (w *wrapper) settleConfig(options string) []jen.Code {
 	body = append(body, jen.For(jen.List(jen.Id("_"), jen.Id(option)).Op(":=").Range().Id(options)).Block(
 		jen.Id(option).Call(jen.Op("&").Id(w.cfgName)),
 	))
+	if w.nameCopy != "" {
+		body = append(body, jen.Id(w.nameCopy).Op(":=").Add(w.cfg()).Dot("Name"))
+	}
 	if w.iface != nil && w.iface.Inherits {
 		body = append(body, w.cfg().Dot("Name").Op("=").Qual(kitPath, "Scoped").Call(jen.Lit(w.decl.Name), w.cfg().Dot("Name")))
 	}
@@ -37,6 +40,17 @@ func (w *wrapper) settleConfig(options string) []jen.Code {
 		body = append(body, w.cfg().Dot("Name").Op("=").Qual(kitPath, "Instantiated").Types(w.selfType()).Call(w.cfg().Dot("Name")))
 	}
 	return body
+}
+
+// givenName is, in the constructor, the config's Name as the user left it.
+func (w *wrapper) givenName() *jen.Statement {
+	if !w.iface.Inherits && w.decl.TypeParams == nil {
+		return w.cfg().Dot("Name")
+	}
+	if w.nameCopy == "" {
+		w.nameCopy = w.locals.name("name")
+	}
+	return jen.Id(w.nameCopy)
 }
 
 // assemble builds the wrapper. The claim comes last, so that a constructor that
@@ -48,6 +62,8 @@ func (w *wrapper) assemble() []jen.Code {
 	if w.usesErr {
 		body = append(body, jen.Var().Id(w.errName).Error())
 	}
-	w.constructCheck(jen.Qual(kitPath, "Claim").Call(w.kit(), jen.Lit(w.plan.Types.Path()+"."+w.decl.Name), w.cfg().Dot("Name")))
+	if !w.unclaimed {
+		w.constructCheck(jen.Qual(kitPath, "Claim").Call(w.kit(), jen.Lit(w.plan.Types.Path()+"."+w.decl.Name), w.cfg().Dot("Name")))
+	}
 	return slices.Concat(body, w.setup, []jen.Code{jen.Return(jen.Id(w.receiver), jen.Nil())})
 }

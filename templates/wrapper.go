@@ -31,7 +31,9 @@ type wrapper struct {
 
 	kitName, cfgName, errName string
 	innerName, innerField     string // "" without an inner value
+	nameCopy                  string // see givenName
 	usesErr                   bool
+	unclaimed                 bool // a Kit may have several of these under one Name
 }
 
 func newWrapper(f *file, decl *annotations.Decl, iface *annotations.Interface) *wrapper {

@@ -8,6 +8,9 @@ import (
 	"github.com/rediskitgen/rediskit/annotations/shape"
 )
 
+// Guard makes the file stop compiling when the fields of the struct t change.
+func (g *Emitter) Guard(t types.Type) { g.guard(&shape.Shape{Kind: shape.Struct, Type: t}) }
+
 // guard makes the file stop compiling when a type that s takes apart changes.
 // One pointer converts to another only if the two underlying types are the same.
 func (g *Emitter) guard(root *shape.Shape) {

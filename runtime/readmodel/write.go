@@ -1,0 +1,166 @@
+package readmodel
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/rediskitgen/rediskit/runtime/internal/hub"
+)
+
+var (
+	//go:embed write.lua
+	writeSource string
+	writeScript = hub.NewScript(writeSource).Repeatable()
+)
+
+// The states of a record, which write.lua explains.
+const (
+	statePut       = 'r'
+	stateDelete    = 'd'
+	stateLogPut    = 'R'
+	stateLogDelete = 'D'
+	stateSweep     = 's'
+	stateLogSweep  = 'S'
+	stateCheck     = '?'
+)
+
+// syncLen is the length of the full sync's number, which leads a record in the ledger.
+const syncLen = 6
+
+func isLive(state byte) bool { return state == statePut || state == stateLogPut }
+
+// A write is one row's share of a call of write.lua.
+type write struct {
+	partition int
+	size      int
+	key, id   string
+	args      []string // the record and, for a put, the mask and the values
+}
+
+// encoder gathers the pieces of a write, so that they share one allocation.
+type encoder struct {
+	text, mask []byte
+	ends       []int
+}
+
+var encoders = sync.Pool{New: func() any { return &encoder{text: make([]byte, 0, 512)} }}
+
+func (e *encoder) cut() { e.ends = append(e.ends, len(e.text)) }
+
+func (e *encoder) release() {
+	if cap(e.text) <= 1<<16 {
+		e.text, e.mask, e.ends = e.text[:0], e.mask[:0], e.ends[:0]
+		encoders.Put(e)
+	}
+}
+
+// encode returns the write that gives row this state. It keeps no reference to row.
+func (s *Store[K, T]) encode(state byte, row *T) (w write, err error) {
+	e := encoders.Get().(*encoder)
+	defer e.release()
+	if e.text, err = s.appendID(e.text, row); err != nil {
+		return w, err
+	}
+	id := e.text
+	w.partition = s.partitionOf(string(id))
+	e.text = append(append(e.text, s.partitions[w.partition].rows...), id...)
+	keyEnd := len(e.text)
+
+	e.text = append(e.text, state)
+	if s.version >= 0 && state != stateLogDelete {
+		e.text = s.columns[s.version].digits(e.text, row)
+	} else {
+		e.text = append(e.text, noVersion...)
+	}
+	if !isLive(state) {
+		e.cut()
+	} else if err := s.encodeLive(e, row, id); err != nil {
+		return w, err
+	}
+
+	text := string(e.text)
+	w.id, w.key, w.size, w.args = text[:len(id)], text[len(id):keyEnd], len(text), make([]string, len(e.ends))
+	start := keyEnd
+	for i, end := range e.ends {
+		w.args[i], start = text[start:end], end
+	}
+	if len(e.mask) > 0 {
+		w.args[1] = string(e.mask)
+	}
+	return w, nil
+}
+
+// encodeLive ends the record with the row's index entries, and adds its values.
+func (m *mapping[T]) encodeLive(e *encoder, row *T, id []byte) (err error) {
+	for _, column := range m.indexes {
+		if e.text, err = m.appendEntryPrefixOf(e.text, column, row); err != nil {
+			return err
+		}
+		e.text = append(append(append(m.appendRank(e.text, row, id), ' '), id...), '\n')
+	}
+	e.cut()
+	e.cut() // the place of the mask
+	for i := range m.columns {
+		switch e.text, err = m.columns[i].format(e.text, row); {
+		case err == nil:
+		case errors.Is(err, errNull):
+			for len(e.mask) < i {
+				e.mask = append(e.mask, '1')
+			}
+			e.mask = append(e.mask, '0')
+		default:
+			return fmt.Errorf("column %s: %w", m.names[i], err)
+		}
+		e.cut()
+	}
+	return nil
+}
+
+// mark returns a write that needs no more of a row than its id.
+func (l *layout) mark(state byte, id string) write {
+	return write{partition: l.partitionOf(id), key: l.rowKey(id), id: id, size: len(id), args: []string{string(state) + noVersion}}
+}
+
+// A turn is a feed's proof that a step is its own and comes next. Dual writes have none.
+type turn struct {
+	token string
+	step  uint64
+	notes []any // fields of the ledger to set, with their values
+}
+
+// writeCommand returns the call that makes writes, which are all in partition p.
+func (s *Store[K, T]) writeCommand(p int, t turn, writes []write) hub.Command {
+	args := 5 + len(t.notes) + len(s.names)
+	for i := range writes {
+		args += 1 + len(writes[i].args)
+	}
+	part := &s.partitions[p]
+	c := writeScript.Begin(3+len(writes), args)
+	c.Key = part.ledger
+	c.Args = append(c.Args, part.ledger, &part.index, &part.graves)
+	for i := range writes {
+		c.Args = append(c.Args, &writes[i].key)
+	}
+	c.Args = append(append(c.Args, t.token, t.step, s.tombstoneMillis(), len(s.names), len(t.notes)), t.notes...)
+	for i := range s.names {
+		c.Args = append(c.Args, &s.names[i])
+	}
+	for i := range writes {
+		c.Args = append(c.Args, &writes[i].id)
+	}
+	for i := range writes {
+		for j := range writes[i].args {
+			c.Args = append(c.Args, &writes[i].args[j])
+		}
+	}
+	return c
+}
+
+func (s *Store[K, T]) tombstoneMillis() int64 {
+	if s.version < 0 {
+		return -1 // only a feed writes, and it does so in order
+	}
+	return int64((s.config.Tombstones + 999_999) / 1e6)
+}
