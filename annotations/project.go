@@ -57,21 +57,8 @@ func checkProject(d *Directive) Spec {
 	default:
 		d.Errorf("project needs to know what to write; add value=ROW, or delete=KEY version=VERSION")
 	}
-	for _, e := range append(slices.Clip(p.Delete), p.Version, p.Value) {
-		p.addGuards(e)
-	}
+	p.Guards = GuardsOf(append(slices.Clip(p.Delete), p.Version, p.Value)...)
 	return p
-}
-
-func (p *Project) addGuards(e *Expr) {
-	if e == nil {
-		return
-	}
-	for _, g := range e.Guards {
-		if !slices.ContainsFunc(p.Guards, func(other Guard) bool { return other.Problem() == g.Problem() }) {
-			p.Guards = append(p.Guards, g)
-		}
-	}
 }
 
 func (p *Project) findModel(d *Directive) bool {
