@@ -64,8 +64,8 @@ func budgetOf(h *hub.Hub, name string, cfg Config) *budget {
 	id := fmt.Sprintf("%s:%v:%v", key.Escape(nil, name), cfg.Algorithm, cfg.Rate.Per)
 	return hub.Shared(h, fmt.Sprint(id, cfg), func() *budget {
 		b := &budget{hub: h, name: name, prefix: h.Prefix() + "~limit:" + id + ":", cfg: cfg, callers: callersOf(h)}
-		b.ledger = newLedger(h, cfg, b.deposit)
 		b.peers = headcountOf(h, h.Prefix()+"~instances:"+id)
+		b.ledger = newLedger(h, cfg, b.peers, b.deposit)
 		return b
 	})
 }

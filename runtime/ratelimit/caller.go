@@ -24,9 +24,10 @@ type caller struct {
 
 // refusal is Redis's last no. Its times are Uptimes.
 type refusal struct {
-	cost, depth int64
-	retryAt     time.Duration
-	forgetAt    time.Duration
+	cost     int64
+	depth    float64
+	retryAt  time.Duration
+	forgetAt time.Duration
 }
 
 // refusedFor returns how long Redis is sure to refuse the request, or zero.

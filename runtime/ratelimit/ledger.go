@@ -12,8 +12,8 @@ import (
 type request struct {
 	key      string
 	cost     int64
-	depth    int64 // the longest Leaky queue that the call will join
-	detailed bool  // the call needs more than yes or no
+	depth    float64 // the longest Leaky queue that the call will join
+	detailed bool    // the call needs more than yes or no
 }
 
 func (r *request) runsWith(other *request) bool {
@@ -47,6 +47,7 @@ type ledger struct {
 	limit   []any // the arguments of limit.lua
 	takes   *hub.Batcher[sentRequest, verdict]
 	refunds *hub.Batcher[refund, struct{}]
+	peers   *headcount
 	onLease func(key string, b *block)
 }
 
@@ -57,8 +58,8 @@ type sentRequest struct {
 	sent  time.Duration
 }
 
-func newLedger(h *hub.Hub, cfg Config, onLease func(key string, b *block)) *ledger {
-	l := &ledger{cfg: cfg, scripts: newScripts(cfg.Algorithm, lua("clock")), onLease: onLease}
+func newLedger(h *hub.Hub, cfg Config, peers *headcount, onLease func(key string, b *block)) *ledger {
+	l := &ledger{cfg: cfg, scripts: newScripts(cfg.Algorithm, lua("clock")), peers: peers, onLease: onLease}
 	period := (cfg.Rate.Per + time.Microsecond - 1).Microseconds()
 	for _, n := range []int64{cfg.Rate.Count, period, cfg.Burst, cfg.Lease, cfg.leaseLife().Microseconds()} {
 		l.limit = append(l.limit, strconv.FormatInt(n, 10))
@@ -89,13 +90,13 @@ func (l *ledger) buildTake(reqs []sentRequest) hub.Command {
 			reportAll = "1"
 		}
 	}
-	c := l.scripts.take.Begin(runs, len(l.limit)+5)
+	c := l.scripts.take.Begin(runs, len(l.limit)+6)
 	for i := 0; i < len(reqs); i += reqs[i].calls {
 		c.Args = append(c.Args, &reqs[i].key)
 	}
-	c.Args = append(append(c.Args, l.limit...), reportAll)
+	c.Args = append(append(c.Args, l.limit...), reportAll, l.peers.instances())
 	for i, run := 0, 1; i < len(reqs); i, run = i+reqs[i].calls, run+1 {
-		if r := &reqs[i]; r.calls > 1 || r.cost != 1 || r.depth != l.cfg.Burst {
+		if r := &reqs[i]; r.calls > 1 || r.cost != 1 || r.depth != float64(l.cfg.Burst) {
 			c.Args = append(c.Args, run, r.calls, r.cost, r.depth)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
@@ -96,11 +97,12 @@ func (l *Limiter) try(ctx context.Context, t *ticket) error {
 
 // depthWithin returns the longest Leaky queue that drains before ctx's deadline.
 // A call that joined a longer one would leave a turn that nobody uses.
-func (c Config) depthWithin(ctx context.Context) int64 {
+func (c Config) depthWithin(ctx context.Context) float64 {
 	deadline, ok := ctx.Deadline()
 	if !ok {
-		return c.Burst
+		return float64(c.Burst)
 	}
 	permits := float64(time.Until(deadline)) / float64(c.Rate.Per) * float64(c.Rate.Count)
-	return int64(max(min(permits, float64(c.Burst)), 0))
+	// Rounded, so that calls with like deadlines are merged and share a refusal.
+	return max(min(math.Floor(permits*16)/16, float64(c.Burst)), 0)
 }

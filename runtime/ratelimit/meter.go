@@ -65,7 +65,7 @@ func (m *meter) takeFromBucket(cfg Config, instances float64, req *request, now 
 
 	highest := max(float64(cfg.Burst)/instances-float64(req.cost), 0)
 	if cfg.Algorithm == Leaky {
-		highest = float64(req.depth) / instances
+		highest = req.depth / instances
 	}
 	if m.level > highest {
 		return verdict{retry: drainTime(m.level - highest)}

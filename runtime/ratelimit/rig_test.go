@@ -56,7 +56,7 @@ func (r *rig) configure(cfg Config) {
 		r.t.Fatal(err)
 	}
 	h := (*hub.Hub)(redistest.Kit(r.t, r.client))
-	r.ledger = newLedger(h, cfg, func(_ string, b *block) { r.leased = append(r.leased, b) })
+	r.ledger = newLedger(h, cfg, new(headcount), func(_ string, b *block) { r.leased = append(r.leased, b) })
 	r.ledger.scripts = newScripts(cfg.Algorithm, stoppedClock)
 }
 
@@ -69,7 +69,7 @@ func (r *rig) advance(micros int64) {
 }
 
 func (r *rig) request(key string, cost int64) sentRequest {
-	return sentRequest{request: request{key: key, cost: cost, depth: r.ledger.cfg.Burst, detailed: true}}
+	return sentRequest{request: request{key: key, cost: cost, depth: float64(r.ledger.cfg.Burst), detailed: true}}
 }
 
 // send makes one command of the requests.

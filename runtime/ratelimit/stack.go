@@ -30,7 +30,7 @@ func (c Claim) prepare(t *ticket) error {
 		return fmt.Errorf("%w: a call costs %d, and %s admits costs from 0 to %d", ErrCost, c.cost, b.name, most)
 	}
 	t.limiter = c.limiter
-	t.request = request{key: b.keyOf(c.by), cost: c.cost, depth: b.cfg.Burst, detailed: b.cfg.Lease > 0 || b.cfg.Algorithm == Leaky}
+	t.request = request{key: b.keyOf(c.by), cost: c.cost, depth: float64(b.cfg.Burst), detailed: b.cfg.Lease > 0 || b.cfg.Algorithm == Leaky}
 	return nil
 }
 

@@ -2,17 +2,18 @@
 --
 -- KEYS      the key of each run; one may come more than once
 -- ARGV[6]   "1" to report on every run, and not only on those with a refusal
--- ARGV[7…]  index, calls, cost, depth: for each run but those of one call of cost 1 and full depth
+-- ARGV[7]   the number of instances
+-- ARGV[8…]  index, calls, cost, depth: for each run but those of one call of cost 1 and full depth
 -- Reply     index, calls admitted, permits leased, permits free, reset, receipt, retry: for each report
 local states, written = call('MGET', unpack(KEYS)), {}
 local reportAll, reply, size = ARGV[6] == '1', {}, 0
-local at, described = 7, tonumber(ARGV[7])
+local at, described = 8, tonumber(ARGV[8])
 
--- Each call brings a block, so that many callers do not queue for one. More than one
--- block is granted only out of plenty, to leave some for the other instances.
+-- Each call brings a block, so that many callers do not queue for one, but more than one block
+-- comes only out of plenty. No instance leases more than its share of what is left.
 local function spare(free, calls, cost)
   local block, room = lease - cost, leasable(free) - calls * cost
-  return max(min(calls * block, max(block, floor(room / 8)), room), 0)
+  return max(min(calls * block, max(block, floor(room / 8)), floor(room / ARGV[7])), 0)
 end
 
 for i = 1, #KEYS do

@@ -1,0 +1,155 @@
+package ratelimit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/rediskitgen/rediskit/internal/redistest"
+	"github.com/rediskitgen/rediskit/runtime/rediskit"
+)
+
+// admitsExactly checks a hot key, spread keys and a give-back for each algorithm.
+func admitsExactly(t *testing.T, newKit func(...rediskit.Option) *rediskit.Kit) {
+	for _, algorithm := range unpaced {
+		hot := fleet(t, newKit, "hot", Config{Algorithm: algorithm, Rate: Rate{50, ages}})
+		if got := rush(t, hot, 50, ann); got != 50 {
+			t.Errorf("%v: a limit of 50 admitted %d", algorithm, got)
+		}
+		if first, second := remaining(t, hot[0], "bob"), remaining(t, hot[1], "bob"); first != 50 || second != 50 {
+			t.Errorf("%v: another caller has %d permits, and then %d", algorithm, first, second)
+		}
+		spread := fleet(t, newKit, "spread", Config{Algorithm: algorithm, Rate: Rate{3, ages}})
+		if got := rush(t, spread, 60, func(i int) string { return strconv.Itoa(i % 30) }); got != 90 {
+			t.Errorf("%v: 30 callers with a limit of 3 had %d calls admitted", algorithm, got)
+		}
+	}
+}
+
+func TestLimitHoldsAcrossInstances(t *testing.T) {
+	t.Parallel()
+	redistest.Each(t, func(t *testing.T, server *redistest.Server) {
+		admitsExactly(t, server.Kit)
+		if keys := redistest.KeysWithoutExpiry(t, server.Client()); len(keys) > 0 {
+			t.Errorf("these keys never expire: %q", keys)
+		}
+	})
+}
+
+func TestRESP2(t *testing.T) {
+	t.Parallel()
+	client := redis.NewClient(&redis.Options{Addr: redistest.Real(t).Addr, Protocol: 2})
+	t.Cleanup(func() { client.Close() })
+	admitsExactly(t, func(...rediskit.Option) *rediskit.Kit { return redistest.Kit(t, client) })
+}
+
+func TestCluster(t *testing.T) {
+	t.Parallel()
+	admitsExactly(t, redistest.Cluster(t).Kit)
+}
+
+func TestRingSpreadsCallersOverItsShards(t *testing.T) {
+	t.Parallel()
+	shards := []*redistest.Server{redistest.Real(t), redistest.Real(t)}
+	admitsExactly(t, func(...rediskit.Option) *rediskit.Kit {
+		ring := redis.NewRing(&redis.RingOptions{Addrs: map[string]string{"a": shards[0].Addr, "b": shards[1].Addr}})
+		t.Cleanup(func() { ring.Close() })
+		return redistest.Kit(t, ring)
+	})
+	for i, shard := range shards {
+		if keys := shard.Client().Keys(t.Context(), "test:~limit:spread:*").Val(); len(keys) < 30 {
+			t.Errorf("shard %d has %d of 120 keys", i, len(keys))
+		}
+	}
+}
+
+// interval is when an admitted call began and returned. Its permit was granted in between.
+type interval struct{ from, to time.Time }
+
+// overload calls without a pause of more than a few milliseconds, from 32 goroutines.
+func overload(t *testing.T, limiters []*Limiter, duration time.Duration) (admitted []interval) {
+	ctx, cancel := context.WithTimeout(t.Context(), duration)
+	defer cancel()
+	var mu sync.Mutex
+	var callers sync.WaitGroup
+	for i := range 32 {
+		callers.Go(func() {
+			for ctx.Err() == nil {
+				from := time.Now()
+				err := limiters[i%len(limiters)].Take(ctx, "")
+				if errors.Is(err, ErrLimited) {
+					time.Sleep(10 * time.Millisecond)
+				} else if err == nil {
+					mu.Lock()
+					admitted = append(admitted, interval{from, time.Now()})
+					mu.Unlock()
+				}
+			}
+		})
+	}
+	callers.Wait()
+	return admitted
+}
+
+// bound returns the most calls that the algorithm may admit in a window.
+func bound(cfg Config, window time.Duration) float64 {
+	periods := float64(window) / float64(cfg.Rate.Per)
+	switch cfg.Algorithm {
+	case Token:
+		return float64(cfg.Rate.Count) * (1 + periods)
+	case Leaky:
+		return float64(cfg.Rate.Count)*periods + 1
+	case Fixed:
+		return float64(cfg.Rate.Count) * float64(int(periods)+2)
+	}
+	return float64(cfg.Rate.Count) * float64(int(periods)+1)
+}
+
+func TestSteadyOverload(t *testing.T) {
+	t.Parallel()
+	server, rate := redistest.Real(t), Rate{40, time.Second}
+	configs := []Config{{Algorithm: Leaky, Rate: rate}}
+	for _, algorithm := range unpaced {
+		configs = append(configs, Config{Algorithm: algorithm, Rate: rate}, Config{Algorithm: algorithm, Rate: rate, Lease: 5})
+	}
+	periods := 4
+	if redistest.Long() {
+		periods = 60
+	}
+	var runs sync.WaitGroup
+	for i, cfg := range configs {
+		limiters := fleet(t, server.Kit, fmt.Sprint("steady", i), cfg)
+		runs.Go(func() {
+			admitted := overload(t, limiters, time.Duration(periods)*rate.Per)
+			if want := periods * int(rate.Count) * 9 / 10; len(admitted) < want {
+				t.Errorf("%+v: %d calls were admitted, want at least %d", cfg, len(admitted), want)
+			}
+			t.Logf("%+v: %d calls in %d periods", cfg, len(admitted), periods)
+			for _, window := range []time.Duration{rate.Per - time.Millisecond, 5 * rate.Per / 2} {
+				if most := mostWithin(admitted, window); float64(most) > bound(cfg, window) {
+					t.Errorf("%+v: %d calls were admitted within %v", cfg, most, window)
+				}
+			}
+		})
+	}
+	runs.Wait()
+}
+
+func mostWithin(calls []interval, window time.Duration) (most int) {
+	for _, first := range calls {
+		n := 0
+		for _, call := range calls {
+			if !call.from.Before(first.from) && call.to.Sub(first.from) <= window {
+				n++
+			}
+		}
+		most = max(most, n)
+	}
+	return most
+}
