@@ -1,0 +1,99 @@
+package session
+
+import (
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// The lifetimes that a zero Config stands for.
+const (
+	DefaultIdle = 30 * time.Minute
+	DefaultMax  = 24 * time.Hour
+)
+
+// Config sets the lifetimes of sessions and their cookie. Its zero value is ready to use.
+type Config struct {
+	// Idle is how long a session lasts without use.
+	Idle time.Duration
+	// Max is how long a session lasts however much it is used.
+	Max time.Duration
+	// Cookie names the cookie. The default joins the namespace and the store's name, as in "shop_login".
+	Cookie string
+	// Domain shares the cookie with a domain's subdomains. By default only the host that set it gets it back.
+	Domain string
+	// Insecure lets the cookie travel over plain HTTP, for development.
+	Insecure bool
+}
+
+// Schema tells a store about the fields of T. Both functions are optional.
+type Schema[T any] struct {
+	// User returns whom a session belongs to, or "" for an anonymous visitor.
+	User func(*T) string
+	// Omit clears the fields that must not be stored. It gets a shallow copy,
+	// and so must copy what it changes behind a pointer.
+	Omit func(*T)
+}
+
+// IntUser returns the name of a user with a numeric id. Zero is nobody.
+func IntUser[N ~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64](id N) string {
+	switch {
+	case id < 0:
+		return strconv.FormatInt(int64(id), 10)
+	case id > 0:
+		return strconv.FormatUint(uint64(id), 10)
+	}
+	return ""
+}
+
+// TextUser returns the name of a user with an id such as a UUID. The zero id is nobody.
+func TextUser[ID interface {
+	comparable
+	fmt.Stringer
+}](id ID) string {
+	var nobody ID
+	if id == nobody {
+		return ""
+	}
+	return id.String()
+}
+
+func (c Config) check() error {
+	if c.Idle < time.Millisecond || c.Max < time.Millisecond {
+		return fmt.Errorf("session: Idle is %v and Max is %v; both must be at least 1ms", c.Idle, c.Max)
+	}
+	if c.Idle > c.Max {
+		return fmt.Errorf("session: Idle (%v) is longer than Max (%v); raise Max", c.Idle, c.Max)
+	}
+	return CheckCookie(c.Cookie, c.Domain, c.Insecure)
+}
+
+// CheckCookie returns an error if browsers would drop a cookie with these settings.
+func CheckCookie(name, domain string, insecure bool) error {
+	if (&http.Cookie{Name: name}).Valid() != nil {
+		return fmt.Errorf("session: %q cannot name a cookie; use letters, digits, - and _", name)
+	}
+	if (&http.Cookie{Name: name, Domain: domain}).Valid() != nil {
+		return fmt.Errorf("session: %q is not a cookie domain; write it like example.com, with no scheme or port", domain)
+	}
+	lower := strings.ToLower(name)
+	hostOnly := strings.HasPrefix(lower, "__host-")
+	if hostOnly && domain != "" {
+		return fmt.Errorf("session: browsers refuse a domain on the cookie %s; drop the domain or the prefix", name)
+	}
+	if insecure && (hostOnly || strings.HasPrefix(lower, "__secure-")) {
+		return fmt.Errorf("session: browsers refuse the cookie %s unless it is Secure; drop Insecure or the prefix", name)
+	}
+	return nil
+}
+
+func defaultCookie(prefix, name string) string {
+	return strings.Map(func(r rune) rune {
+		if 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {
+			return r
+		}
+		return '_'
+	}, strings.ToLower(prefix+name))
+}
