@@ -1,8 +1,8 @@
 // Package bloom keeps lookups of keys that cannot exist away from their source.
 //
 // A [Filter] is a bloom filter in a plain Redis bitmap, shared by all instances.
-// It never calls a key absent that was written through [Filter.Write] or
-// [Filter.WriteUnknown], or seen by the last [Filter.Rebuild]. Whenever it
+// It never calls a key absent that was written through [Write] or
+// [WriteUnknown], or seen by the last [Filter.Rebuild]. Whenever it
 // cannot be sure of that, it lets every key through.
 package bloom
 

@@ -51,6 +51,20 @@ func must(t testing.TB, err error) {
 	}
 }
 
+func write(ctx context.Context, f *bloom.Filter[int], keys []int, inner func(context.Context) error) error {
+	_, err := bloom.Write(ctx, f, keys, func(ctx context.Context) (int, error) { return 0, inner(ctx) })
+	return err
+}
+
+func writeUnknown(ctx context.Context, f *bloom.Filter[int], inner func(context.Context) ([]int, error)) error {
+	_, err := bloom.WriteUnknown(ctx, f, slices.Clone, inner)
+	return err
+}
+
+func possible(ctx context.Context, f *bloom.Filter[int], keys []int) []int {
+	return bloom.Possible(ctx, f, keys, func(k int) int { return k })
+}
+
 func succeed(context.Context) error { return nil }
 
 func expectAbsent(t *testing.T, f *bloom.Filter[int], k int, want bool) {
@@ -64,11 +78,11 @@ func buildAddAndRead(t *testing.T, server *redistest.Server) {
 	writer, reader := filter(t, server.Kit(), roomy), filter(t, server.Kit(), roomy)
 	expectAbsent(t, reader, 500, false) // unbuilt
 	must(t, writer.Rebuild(t.Context(), below(100)))
-	must(t, writer.Write(t.Context(), []int{200, 201}, succeed))
-	must(t, writer.WriteUnknown(t.Context(), func(context.Context) ([]int, error) { return []int{300}, nil }))
+	must(t, write(t.Context(), writer, []int{200, 201}, succeed))
+	must(t, writeUnknown(t.Context(), writer, func(context.Context) ([]int, error) { return []int{300}, nil }))
 	expectAbsent(t, reader, 500, true)
 	want := []int{0, 99, 200, 201, 300}
-	if got := reader.Possible(t.Context(), []int{0, 99, 100, 200, 201, 202, 300}); !slices.Equal(got, want) {
+	if got := possible(t.Context(), reader, []int{0, 99, 100, 200, 201, 202, 300}); !slices.Equal(got, want) {
 		t.Errorf("Possible = %v, want %v", got, want)
 	}
 }
@@ -92,7 +106,7 @@ func TestRatesAndMemory(t *testing.T) {
 				for i := range keys {
 					keys[i] = next + i
 				}
-				total += len(f.Possible(t.Context(), keys))
+				total += len(possible(t.Context(), f, keys))
 			}
 			return total
 		}
@@ -121,7 +135,7 @@ func TestALostPartLetsEverythingThrough(t *testing.T) {
 			must(t, server.Client().Del(t.Context(), prefix+part).Err())
 			expectAbsent(t, f, 500, false)
 			// Writes must not make it look whole again.
-			must(t, f.WriteUnknown(t.Context(), func(context.Context) ([]int, error) { return []int{300}, nil }))
+			must(t, writeUnknown(t.Context(), f, func(context.Context) ([]int, error) { return []int{300}, nil }))
 			expectAbsent(t, f, 500, false)
 			if redistest.Events(kit, "bloom.off") != 2 {
 				t.Errorf("without %s: events %v", part, kit.Events())
@@ -135,7 +149,7 @@ func TestARestartFromAnOldSnapshotHidesNothing(t *testing.T) {
 	server := redistest.Real(t)
 	f := built(t, server.Kit(), 100)
 	must(t, server.Client().Save(t.Context()).Err())
-	must(t, f.Write(t.Context(), []int{200}, succeed))
+	must(t, write(t.Context(), f, []int{200}, succeed))
 	server.Kill()
 	expectAbsent(t, f, 500, false)
 	must(t, server.Start())
@@ -149,7 +163,7 @@ func TestTransactionsAndBypassSkipTheFilter(t *testing.T) {
 	t.Parallel()
 	f := built(t, embedded.Kit(t), 1)
 	for _, ctx := range []context.Context{rediskit.InTransaction(t.Context()), call.With(t.Context(), func(i *call.Info) { i.Bypass = true })} {
-		if f.Absent(ctx, 5) || len(f.Possible(ctx, []int{5})) != 1 {
+		if f.Absent(ctx, 5) || len(possible(ctx, f, []int{5})) != 1 {
 			t.Error("the filter was used")
 		}
 	}
@@ -171,7 +185,7 @@ func TestStoredFormat(t *testing.T) {
 	redistest.Each(t, func(t *testing.T, server *redistest.Server) {
 		f, client := filter(t, server.Kit(), bloom.Config{N: 10, FP: 0.1}), server.Client()
 		must(t, f.Rebuild(t.Context(), below(1)))
-		must(t, f.Write(t.Context(), []int{42}, succeed))
+		must(t, write(t.Context(), f, []int{42}, succeed))
 		var set []int
 		for i, b := range []byte(client.Get(t.Context(), prefix+"bitmap").Val()) {
 			for j := range 8 {
@@ -207,8 +221,8 @@ func TestAWriteIsRefusedWhenRedisIsDown(t *testing.T) {
 	f := built(t, server.Kit(), 1)
 	server.Kill()
 	ran := false
-	known := f.Write(t.Context(), []int{5}, func(context.Context) error { ran = true; return nil })
-	unknown := f.WriteUnknown(t.Context(), func(context.Context) ([]int, error) { ran = true; return nil, nil })
+	known := write(t.Context(), f, []int{5}, func(context.Context) error { ran = true; return nil })
+	unknown := writeUnknown(t.Context(), f, func(context.Context) ([]int, error) { ran = true; return nil, nil })
 	if ran || !errors.Is(known, rediskit.ErrUnavailable) || !errors.Is(unknown, rediskit.ErrUnavailable) {
 		t.Errorf("ran: %v; errors: %v; %v", ran, known, unknown)
 	}

@@ -36,26 +36,26 @@ func (f *Filter[K]) Absent(ctx context.Context, k K) bool {
 	return first.oldest > first.now || f.outwait(ctx, []uint64{hash}, []verdict{first})[0]
 }
 
-// Possible returns, in order, those of the keys that are not absent.
-func (f *Filter[K]) Possible(ctx context.Context, keys []K) []K {
+// Possible returns, in order, those of the ids whose keys are not absent.
+func Possible[ID, K any](ctx context.Context, f *Filter[K], ids []ID, keyOf func(ID) K) []ID {
 	var hashes []uint64
 	var places []int
-	for i, k := range keys {
-		if hash, ok := f.hash(k); ok && !f.present.has(hash) {
+	for i, id := range ids {
+		if hash, ok := f.hash(keyOf(id)); ok && !f.present.has(hash) {
 			hashes, places = append(hashes, hash), append(places, i)
 		}
 	}
 	if len(hashes) == 0 || skips(ctx) {
-		return keys
+		return ids
 	}
-	absent := make([]bool, len(keys))
+	absent := make([]bool, len(ids))
 	for i, is := range f.outwait(ctx, hashes, f.check(ctx, hashes)) {
 		absent[places[i]] = is
 	}
-	possible := make([]K, 0, len(keys))
-	for i, k := range keys {
+	possible := make([]ID, 0, len(ids))
+	for i, id := range ids {
 		if !absent[i] {
-			possible = append(possible, k)
+			possible = append(possible, id)
 		}
 	}
 	return possible

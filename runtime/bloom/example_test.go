@@ -26,7 +26,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	err = names.Write(ctx, []string{"grace"}, func(context.Context) error { return nil /* INSERT */ })
+	_, err = bloom.Write(ctx, names, []string{"grace"}, func(context.Context) (id int64, err error) { return 2, nil /* INSERT */ })
 	if err != nil {
 		log.Fatal(err)
 	}

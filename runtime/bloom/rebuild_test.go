@@ -22,7 +22,7 @@ func TestReadsAndAddsDuringARebuild(t *testing.T) {
 			yield(1, nil)
 			expectAbsent(t, other, 2, false)
 			expectAbsent(t, other, 500, true)
-			must(t, other.Write(t.Context(), []int{200}, succeed))
+			must(t, write(t.Context(), other, []int{200}, succeed))
 			yield(3, nil)
 		}))
 		for k, absent := range map[int]bool{1: false, 3: false, 200: false, 4: true} {
@@ -80,7 +80,7 @@ func TestNoCommittedRowIsEverAbsent(t *testing.T) {
 	repeat(func(f *bloom.Filter[int]) error { return f.Rebuild(t.Context(), below(int(rows.Load()))) })
 	for range 2 {
 		repeat(func(f *bloom.Filter[int]) error {
-			return f.WriteUnknown(t.Context(), func(context.Context) ([]int, error) {
+			return writeUnknown(t.Context(), f, func(context.Context) ([]int, error) {
 				defer time.Sleep(rand.N(2 * time.Millisecond))
 				return []int{int(rows.Add(1) - 1)}, nil
 			})

@@ -28,10 +28,10 @@ type change struct {
 
 // Write adds keys and then runs write, which creates their rows. If the keys
 // cannot be added it returns why, and write does not run.
-func (f *Filter[K]) Write(ctx context.Context, keys []K, write func(context.Context) error) error {
+func Write[K, R any](ctx context.Context, f *Filter[K], keys []K, write func(context.Context) (R, error)) (result R, err error) {
 	hashes := f.hashes(keys)
 	if err := f.add(ctx, hashes); err != nil {
-		return f.refusal(err)
+		return result, f.refusal(err)
 	}
 	defer f.keepAdding(ctx, hashes)()
 	return write(ctx)
@@ -50,45 +50,50 @@ func (f *Filter[K]) keepAdding(ctx context.Context, hashes []byte) (done func())
 	return hold.Release
 }
 
-// WriteUnknown is [Filter.Write] for keys that are known only afterwards, such
-// as ids that the database assigns. It records an intent, runs write and adds
-// the keys that it returns, also with an error. If write panics, times out or
-// is cancelled, its row may exist under a key that nobody knows: the intent
-// lapses, and the filter is off until the next rebuild.
-func (f *Filter[K]) WriteUnknown(ctx context.Context, write func(context.Context) ([]K, error)) error {
-	if err := ctx.Err(); err != nil {
-		return err
+// WriteUnknown is [Write] for keys that are known only afterwards, such as ids
+// that the database assigns. It records an intent, runs write and adds the keys
+// of its result, also after an error. If write panics, times out or is
+// cancelled, its row may exist under a key that nobody knows: the intent lapses,
+// and the filter is off until the next rebuild.
+func WriteUnknown[K, R any](ctx context.Context, f *Filter[K], keys func(R) []K, write func(context.Context) (R, error)) (result R, err error) {
+	token, hold, err := f.open(ctx)
+	if err != nil {
+		return result, err
 	}
-	// An intent whose caller left before the reply would have to be closed blindly.
-	lasting, token := context.WithoutCancel(ctx), lease.Token()
-	if _, err := f.changes.Do(lasting, change{verb: "open", token: token}); err != nil {
-		if !errors.Is(err, hub.ErrDown) {
-			f.closeLater(token, nil)
-		}
-		return f.refusal(err)
-	}
-	keys, err := f.whileOpen(ctx, token, write)
-	hashes := f.hashes(keys)
+	defer hold.Release()
+	result, err = write(ctx)
+	hold.Release()
+	hashes := f.hashes(keys(result))
 	if call.From(ctx).Tx != nil {
 		f.keepAdding(ctx, hashes)()
 	}
 	if call.OutcomeOf(ctx, err) != call.Uncertain {
-		if failure := f.close(lasting, token, hashes); failure != nil {
+		if failure := f.close(context.WithoutCancel(ctx), token, hashes); failure != nil {
 			f.reportFailure(failure)
 			f.closeLater(token, hashes)
 		}
 	}
-	return err
+	return result, err
 }
 
-func (f *Filter[K]) whileOpen(ctx context.Context, token string, write func(context.Context) ([]K, error)) ([]K, error) {
-	hold := lease.Keep(f.lapse/4, func() bool {
+// open records an intent, and renews it until the hold is released.
+func (f *Filter[K]) open(ctx context.Context) (token string, hold *lease.Hold, err error) {
+	if err := ctx.Err(); err != nil {
+		return "", nil, err
+	}
+	token = lease.Token()
+	// An intent whose caller left before the reply would have to be closed blindly.
+	if _, err := f.changes.Do(context.WithoutCancel(ctx), change{verb: "open", token: token}); err != nil {
+		if !errors.Is(err, hub.ErrDown) {
+			f.closeLater(token, nil)
+		}
+		return "", nil, f.refusal(err)
+	}
+	return token, lease.Keep(f.lapse/4, func() bool {
 		_, err := f.changes.Do(context.Background(), change{verb: "renew", token: token})
 		f.reportFailure(err)
 		return true
-	})
-	defer hold.Release()
-	return write(ctx)
+	}), nil
 }
 
 func (f *Filter[K]) add(ctx context.Context, hashes []byte) error {

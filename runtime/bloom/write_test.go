@@ -27,7 +27,7 @@ func TestAReaderWaitsForAnOpenIntent(t *testing.T) {
 		writer, reader := built(t, server.Kit(), 1), filter(t, server.Kit(), roomy)
 		reader.SetTiming(time.Minute, time.Minute, time.Minute)
 		committed, other := make(chan bool, 1), make(chan bool, 1)
-		must(t, writer.WriteUnknown(t.Context(), func(ctx context.Context) ([]int, error) {
+		must(t, writeUnknown(t.Context(), writer, func(ctx context.Context) ([]int, error) {
 			go func() { committed <- reader.Absent(ctx, 7) }()
 			go func() { other <- reader.Absent(ctx, 8) }()
 			time.Sleep(50 * time.Millisecond)
@@ -42,7 +42,7 @@ func TestAReaderWaitsForAnOpenIntent(t *testing.T) {
 func TestAFailedWriteLeavesTheFilterOn(t *testing.T) {
 	t.Parallel()
 	f, duplicate := built(t, redistest.Embedded(t).Kit(), 1), errors.New("duplicate key")
-	if err := f.WriteUnknown(t.Context(), func(context.Context) ([]int, error) { return nil, duplicate }); !errors.Is(err, duplicate) {
+	if err := writeUnknown(t.Context(), f, func(context.Context) ([]int, error) { return nil, duplicate }); !errors.Is(err, duplicate) {
 		t.Fatal(err)
 	}
 	expectAbsent(t, f, 7, true)
@@ -50,7 +50,7 @@ func TestAFailedWriteLeavesTheFilterOn(t *testing.T) {
 
 func TestChildDiesAfterItsCommit(t *testing.T) {
 	f := filter(t, redistest.Kit(t, redistest.Dial(t, redistest.ChildArg(t))), roomy)
-	must(t, f.WriteUnknown(t.Context(), func(context.Context) ([]int, error) {
+	must(t, writeUnknown(t.Context(), f, func(context.Context) ([]int, error) {
 		fmt.Println("committed")
 		select {}
 	}))
@@ -58,18 +58,18 @@ func TestChildDiesAfterItsCommit(t *testing.T) {
 
 func TestALapsedIntentTurnsTheFilterOffUntilARebuild(t *testing.T) {
 	t.Parallel()
-	for name, write := range map[string]func(*testing.T, *redistest.Server, *bloom.Filter[int]){
+	for name, run := range map[string]func(*testing.T, *redistest.Server, *bloom.Filter[int]){
 		"killed": func(t *testing.T, server *redistest.Server, _ *bloom.Filter[int]) {
 			child := redistest.Spawn(t, "TestChildDiesAfterItsCommit", server.Addr)
 			child.Await("committed")
 			child.Kill()
 		},
 		"timed out": func(t *testing.T, _ *redistest.Server, f *bloom.Filter[int]) {
-			_ = f.WriteUnknown(t.Context(), func(context.Context) ([]int, error) { return nil, context.DeadlineExceeded })
+			_ = writeUnknown(t.Context(), f, func(context.Context) ([]int, error) { return nil, context.DeadlineExceeded })
 		},
 		"panicked": func(t *testing.T, _ *redistest.Server, f *bloom.Filter[int]) {
 			defer func() { _ = recover() }()
-			_ = f.WriteUnknown(t.Context(), func(context.Context) ([]int, error) { panic("after the commit") })
+			_ = writeUnknown(t.Context(), f, func(context.Context) ([]int, error) { panic("after the commit") })
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -78,7 +78,7 @@ func TestALapsedIntentTurnsTheFilterOffUntilARebuild(t *testing.T) {
 			kit := server.Kit()
 			f := hasty(t, kit)
 			must(t, f.Rebuild(t.Context(), below(1)))
-			write(t, server, f)
+			run(t, server, f)
 			// The row may still be on its way, so a rebuild this early must not end the intent.
 			must(t, filter(t, kit, roomy).Rebuild(t.Context(), below(1)))
 			redistest.Eventually(t, "the intent lapses", func() bool {
@@ -100,22 +100,22 @@ func TestASlowWriteOutlivesARebuild(t *testing.T) {
 		expectAbsent(t, f, 7, false)
 	}
 	const long = 5 * short
-	for name, write := range map[string]func(*testing.T, *bloom.Filter[int]) error{
+	for name, run := range map[string]func(*testing.T, *bloom.Filter[int]) error{
 		"known": func(t *testing.T, f *bloom.Filter[int]) error {
-			return f.Write(t.Context(), []int{7}, func(context.Context) error { rebuildAfter(t, f, long); return nil })
+			return write(t.Context(), f, []int{7}, func(context.Context) error { rebuildAfter(t, f, long); return nil })
 		},
 		"unknown": func(t *testing.T, f *bloom.Filter[int]) error {
-			return f.WriteUnknown(t.Context(), func(context.Context) ([]int, error) { rebuildAfter(t, f, 2*long); return []int{7}, nil })
+			return writeUnknown(t.Context(), f, func(context.Context) ([]int, error) { rebuildAfter(t, f, 2*long); return []int{7}, nil })
 		},
 		"in a transaction": func(t *testing.T, f *bloom.Filter[int]) error {
 			return rediskit.Transaction(t.Context(), func(ctx context.Context) error {
 				defer rebuildAfter(t, f, long)
-				return f.WriteUnknown(ctx, func(context.Context) ([]int, error) { return []int{7}, nil })
+				return writeUnknown(ctx, f, func(context.Context) ([]int, error) { return []int{7}, nil })
 			})
 		},
 		"in a transaction with no end in sight": func(t *testing.T, f *bloom.Filter[int]) error {
 			defer rebuildAfter(t, f, 0)
-			return f.Write(rediskit.InTransaction(t.Context()), []int{7}, succeed)
+			return write(rediskit.InTransaction(t.Context()), f, []int{7}, succeed)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -123,7 +123,7 @@ func TestASlowWriteOutlivesARebuild(t *testing.T) {
 			f := filter(t, redistest.Real(t).Kit(), roomy)
 			f.SetTiming(0, 8*short, 4*short)
 			must(t, f.Rebuild(t.Context(), below(1)))
-			must(t, write(t, f))
+			must(t, run(t, f))
 			expectAbsent(t, f, 7, false)
 			expectAbsent(t, f, 8, true)
 		})
@@ -135,7 +135,7 @@ func TestAnAddThatMissesRedisIsMadeLater(t *testing.T) {
 	server := redistest.Real(t)
 	proxy := server.Proxy()
 	writer, reader := built(t, redistest.Kit(t, redistest.Dial(t, proxy.Addr)), 1), filter(t, server.Kit(), roomy)
-	must(t, writer.WriteUnknown(t.Context(), func(context.Context) ([]int, error) {
+	must(t, writeUnknown(t.Context(), writer, func(context.Context) ([]int, error) {
 		proxy.Refuse(true)
 		return []int{7}, nil
 	}))

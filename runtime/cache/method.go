@@ -41,6 +41,8 @@ type Method[K, V any] struct {
 	hints *otter.Cache[uint64, string]
 	// cold counts the latest reads that found nothing.
 	cold atomic.Int32
+	// withheldUntil is an Uptime; see Source.Withhold.
+	withheldUntil atomic.Int64
 
 	refreshMu  sync.Mutex
 	refreshing map[string]bool

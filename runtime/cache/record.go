@@ -110,7 +110,7 @@ func (m *Method[K, V]) outcomeOf(ctx context.Context, l *lookup[K, V]) outcome {
 // draft returns the entry for a result, but for its stamp and expiry, and its
 // lifetime, which is zero if it is not to be stored.
 func (m *Method[K, V]) draft(l *lookup[K, V], o outcome) (e entry, life time.Duration) {
-	if o.state != shareable || o.err != nil {
+	if o.state != shareable || o.err != nil || m.withheld() {
 		return e, 0
 	}
 	life = m.config.TTL

@@ -18,39 +18,38 @@ type overtake struct{ key, id, mark string }
 // Direct runs write, which goes straight to the sink, once the calls queued for
 // its keys are applied; they would otherwise overwrite it later. If that cannot
 // be made sure of, write does not run. Unless it fails, it supersedes the keys' dead letters.
-func (q *Queue) Direct(ctx context.Context, keys []string, write func(context.Context) error) error {
+func Direct[R any](ctx context.Context, q *Queue, keys []string, write func(context.Context) (R, error)) (result R, err error) {
 	if q.flushing(ctx) {
 		return write(ctx)
 	}
 	marks, err := q.overtake(ctx, keys, "")
 	if err != nil {
 		q.restore(ctx, marks)
-		return q.refuseDirect(err)
+		return result, q.refuseDirect(err)
 	}
-	err = write(ctx)
+	result, err = write(ctx)
 	q.restoreIfFailed(ctx, marks, err)
-	return err
+	return result, err
 }
 
-// DirectUnknown is [Queue.Direct] for a write whose keys are not known before
-// it. It waits for the whole queue. write returns the keys that it came to know.
-func (q *Queue) DirectUnknown(ctx context.Context, write func(context.Context) ([]string, error)) error {
+// DirectUnknown is [Direct] for a write whose keys are not all known before it.
+// It waits for the whole queue. keys, which may be nil, returns those known afterwards.
+func DirectUnknown[R any](ctx context.Context, q *Queue, keys func(R) []string, write func(context.Context) (R, error)) (result R, err error) {
 	if q.flushing(ctx) {
-		_, err := write(ctx)
-		return err
+		return write(ctx)
 	}
 	if _, _, err := q.outwait(ctx); err != nil {
-		return q.refuseDirect(err)
+		return result, q.refuseDirect(err)
 	}
-	keys, err := write(ctx)
-	if call.OutcomeOf(ctx, err) != call.Failed {
-		marks, failure := q.overtake(context.WithoutCancel(ctx), keys, noWait)
+	result, err = write(ctx)
+	if keys != nil && call.OutcomeOf(ctx, err) != call.Failed {
+		marks, failure := q.overtake(context.WithoutCancel(ctx), keys(result), noWait)
 		if failure != nil {
 			q.hub.Report(eventFailed, q.name, failure)
 		}
 		q.restoreIfFailed(ctx, marks, err)
 	}
-	return err
+	return result, err
 }
 
 func (q *Queue) refuseDirect(err error) error {

@@ -23,10 +23,11 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	audit, err := writebehind.Register(queue, "Log", writebehind.Config{Durability: writebehind.Memory}, writebehind.Handler[line]{Apply: insert})
+	audit, err := writebehind.NewMethod(queue, "Log", writebehind.Config{Durability: writebehind.Memory}, writebehind.Handler[line]{Apply: insert})
 	if err != nil {
 		log.Fatal(err)
 	}
+	audit.Start()
 
 	for _, text := range []string{"signed in", "signed out"} {
 		if err := audit.Add(ctx, "ada", line{text}, insert); err != nil {

@@ -125,8 +125,9 @@ func startOn(t *testing.T, kit *rediskit.Kit, q *writebehind.Queue, db *table, c
 		"logline": {Bulk: db.bulk("logline")},
 	} {
 		handler.Apply = db.apply(verb)
-		m, err := writebehind.Register(q, verb, cfg, handler)
+		m, err := writebehind.NewMethod(q, verb, cfg, handler)
 		must(t, err)
+		m.Start()
 		in.methods[verb] = m
 	}
 	return in
@@ -154,7 +155,18 @@ func (in *instance) kill(calls ...string) {
 }
 
 func (in *instance) direct(ctx context.Context, key string, value int) error {
-	return in.Direct(ctx, []string{key}, func(ctx context.Context) error { return in.db.apply("direct")(ctx, args{key, value}) })
+	_, err := writebehind.Direct(ctx, in.Queue, []string{key}, in.directly(key, value))
+	return err
+}
+
+// directUnknown is direct for a write that learns its key from its result.
+func (in *instance) directUnknown(key string, value int) {
+	_, err := writebehind.DirectUnknown(in.t.Context(), in.Queue, func(key string) []string { return []string{key} }, in.directly(key, value))
+	must(in.t, err)
+}
+
+func (in *instance) directly(key string, value int) func(context.Context) (string, error) {
+	return func(ctx context.Context) (string, error) { return key, in.db.apply("direct")(ctx, args{key, value}) }
 }
 
 func must(t testing.TB, err error) {

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+
+	"github.com/rediskitgen/rediskit/runtime/cache"
 )
 
 // maxJSON bounds a call's arguments, and its value, so that a page of calls fits one round trip.
@@ -88,8 +90,14 @@ func (c calls[A]) apply(ctx context.Context, positions []int, bulk bool) error {
 }
 
 func (c calls[A]) evict(ctx context.Context, change func(context.Context) error) error {
-	if c.handler.Evict == nil {
+	if c.handler.Targets == nil {
 		return change(ctx)
 	}
-	return c.handler.Evict(ctx, c.args, change)
+	targets := func(t *cache.Targets, _ *struct{}) {
+		for _, args := range c.args {
+			c.handler.Targets(t, args)
+		}
+	}
+	_, err := cache.Write(ctx, c.handler.Writer, targets, func(ctx context.Context) (struct{}, error) { return struct{}{}, change(ctx) })
+	return err
 }

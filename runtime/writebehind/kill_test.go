@@ -24,11 +24,12 @@ const keysPerWriter = 16
 func logTo(t *testing.T, kit *rediskit.Kit, sink *redis.Client) (*writebehind.Queue, *writebehind.Method[args]) {
 	q := open(t, kit)
 	q.SetTiming(time.Second, time.Millisecond, 20*time.Second)
-	m, err := writebehind.Register(q, "put", writebehind.Config{Flush: 10 * time.Millisecond, Queue: 1 << 20}, writebehind.Handler[args]{
+	m, err := writebehind.NewMethod(q, "put", writebehind.Config{Flush: 10 * time.Millisecond, Queue: 1 << 20}, writebehind.Handler[args]{
 		Kind:  writebehind.Sets,
 		Apply: func(ctx context.Context, a args) error { return sink.RPush(ctx, a.Key, a.Value).Err() },
 	})
 	must(t, err)
+	m.Start()
 	return q, m
 }
 

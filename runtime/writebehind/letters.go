@@ -15,7 +15,7 @@ const letterFields = 6 // in the reply of letters.lua
 type DeadLetter struct {
 	// ID tells it from the queue's other letters.
 	ID string
-	// Method is the name under which its method was registered.
+	// Method is the name of its method.
 	Method string
 	// Key is the key that orders it.
 	Key string

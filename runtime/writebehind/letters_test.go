@@ -51,11 +51,7 @@ func TestReplaySkipsSupersededWrites(t *testing.T) {
 	rolledBack := func(in *instance) {
 		_ = rediskit.Transaction(in.t.Context(), func(ctx context.Context) error { must(in.t, in.direct(ctx, "a", 2)); return errSink })
 	}
-	unknown := func(key string) func(*instance) {
-		return func(in *instance) {
-			must(in.t, in.DirectUnknown(in.t.Context(), func(context.Context) ([]string, error) { return []string{key}, nil }))
-		}
-	}
+	unknown := func(key string) func(*instance) { return func(in *instance) { in.directUnknown(key, 2) } }
 	each(t, func(t *testing.T, in *instance, _ *redistest.Server) {
 		for name, tc := range map[string]struct {
 			later              func(*instance)
@@ -101,7 +97,7 @@ func TestADirectWriteWaitsForItsKey(t *testing.T) {
 		in.write("put", "a", 3)
 		must(t, other.try(rediskit.InTransaction(t.Context()), "put", "a", 4))
 		in.write("put", "a", 5)
-		must(t, other.DirectUnknown(t.Context(), func(ctx context.Context) ([]string, error) { return nil, in.db.apply("direct")(ctx, args{"a", 6}) }))
+		other.directUnknown("a", 6)
 		in.db.expect(t, "direct b=1", "put a=1", "direct a=2", "put a=3", "direct a=4", "put a=5", "direct a=6")
 	})
 }
@@ -127,5 +123,7 @@ func TestADirectWriteGivesUpOnAStuckQueue(t *testing.T) {
 	in.write("put", "a", 1)
 	idle := open(t, server.Kit()) // it has no methods, so it flushes nothing
 	idle.SetTiming(time.Second, time.Millisecond, 50*time.Millisecond)
-	expectError(t, idle.Direct(t.Context(), []string{"a"}, func(context.Context) error { return nil }), writebehind.ErrStuck)
+	_, err := writebehind.Direct(t.Context(), idle, []string{"a"}, in.directly("a", 2))
+	expectError(t, err, writebehind.ErrStuck)
+	in.db.expect(t)
 }

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"time"
 
+	"github.com/rediskitgen/rediskit/runtime/cache"
 	"github.com/rediskitgen/rediskit/runtime/internal/call"
 	"github.com/rediskitgen/rediskit/runtime/internal/durable"
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
@@ -21,9 +22,11 @@ type Handler[A any] struct {
 	Apply func(context.Context, A) error
 	// Bulk, if set, makes many at once. If it fails they are tried one by one.
 	Bulk func(context.Context, []A) error
-	// Evict, if set, runs change inside the calls' cache evictions. change alters
-	// what reads of their keys return.
-	Evict func(ctx context.Context, calls []A, change func(context.Context) error) error
+	// Targets, if set, names the cache entries that a call changes. Writer evicts
+	// them whenever the call is applied, fails or is replayed.
+	Targets func(*cache.Targets, A)
+	// Writer is needed with Targets.
+	Writer *cache.Writer
 	// Kind says how a call relates to the earlier ones for its key.
 	Kind Kind
 }
@@ -74,38 +77,38 @@ type roster struct {
 	workers int
 }
 
-// Register adds a method to the queue, and has this instance flush its calls from now on.
-func Register[A any](q *Queue, name string, cfg Config, handler Handler[A]) (*Method[A], error) {
-	if q == nil || name == "" || handler.Apply == nil {
-		return nil, errors.New("writebehind: a method needs a queue, a name and an Apply function")
+// NewMethod returns a method of the queue, which can queue calls at once.
+func NewMethod[A any](q *Queue, name string, cfg Config, handler Handler[A]) (*Method[A], error) {
+	if q == nil || name == "" || handler.Apply == nil || handler.Targets != nil && handler.Writer == nil {
+		return nil, errors.New("writebehind: a method needs a queue, a name, an Apply function and, with Targets, a Writer")
 	}
 	m := &Method[A]{queue: q, name: name, handler: handler}
 	var errs [3]error
 	m.config, errs[0] = cfg.withDefaults()
 	m.durable, errs[1] = durable.New(q.hub, cfg.Durability, durable.Permanent)
 	m.fields, errs[2] = fieldNames[A]()
-	err := errors.Join(errs[:]...)
-	if err == nil {
-		err = q.enlist(&sink{name, m.config, handler.Kind, handler.Bulk != nil, m.decode})
-	}
-	if err != nil {
+	if err := errors.Join(errs[:]...); err != nil {
 		return nil, m.wrap(err)
 	}
 	return m, nil
 }
 
-func (q *Queue) enlist(s *sink) error {
+// Start has this instance apply the method's calls, whoever queued them, until
+// the Kit closes. It replaces any started method of the same name.
+func (m *Method[A]) Start() {
+	m.queue.enlist(&sink{m.name, m.config, m.handler.Kind, m.handler.Bulk != nil, m.decode})
+}
+
+func (q *Queue) enlist(s *sink) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	before := q.methods.Load()
-	if before.sinks[s.name] != nil {
-		return fmt.Errorf("it is already a method of the queue %s on this Kit", q.name)
-	}
-	after := &roster{map[string]*sink{s.name: s}, s.config.Flush, s.config.Workers}
+	after := &roster{map[string]*sink{}, s.config.Flush, s.config.Workers}
 	if before.sinks != nil {
 		maps.Copy(after.sinks, before.sinks)
 		after.flush, after.workers = min(after.flush, before.flush), min(after.workers, before.workers)
 	}
+	after.sinks[s.name] = s
 	q.methods.Store(after)
 	switch {
 	case before.sinks == nil:
@@ -114,7 +117,6 @@ func (q *Queue) enlist(s *sink) error {
 	case after.flush < before.flush:
 		q.wake()
 	}
-	return nil
 }
 
 // queued is one request to enqueue.lua.
@@ -128,7 +130,7 @@ type queued struct {
 // that deletes its key. When it returns nil the call will be applied.
 //
 // A rollback could not take a queued call back, so in a transaction Add calls
-// direct instead, as [Queue.Direct] does.
+// direct instead, as [Direct] does.
 func (m *Method[A]) Add(ctx context.Context, key string, args A, direct func(context.Context, A) error) error {
 	return m.write(ctx, key, args, nil, direct)
 }
@@ -140,7 +142,8 @@ func (m *Method[A]) Set(ctx context.Context, key string, args A, value any, dire
 
 func (m *Method[A]) write(ctx context.Context, key string, args A, value *any, direct func(context.Context, A) error) error {
 	if call.From(ctx).InTransaction() {
-		return m.queue.Direct(ctx, []string{key}, func(ctx context.Context) error { return direct(ctx, args) })
+		_, err := Direct(ctx, m.queue, []string{key}, func(ctx context.Context) (struct{}, error) { return struct{}{}, direct(ctx, args) })
+		return err
 	}
 	c := queued{bound: m.config.Queue, key: key, method: m.name}
 	var err error

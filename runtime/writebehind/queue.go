@@ -57,8 +57,7 @@ type Queue struct {
 	wrote   atomic.Bool // so Close has something to drain
 }
 
-// Open returns the Kit's queue with this name, without waiting for Redis. It is
-// flushed from when [Register] gives it a method until the Kit closes.
+// Open returns the Kit's queue with this name, without waiting for Redis.
 func Open(kit *rediskit.Kit, name string) (*Queue, error) {
 	if kit == nil || name == "" {
 		return nil, errors.New("writebehind: a queue needs a Kit and a name")

@@ -284,9 +284,9 @@ func TestBadConfigs(t *testing.T) {
 	in := start(t, redistest.Embedded(t).Kit(), newTable(), manual)
 	for want, cfg := range map[string]writebehind.Config{
 		"Flush": {Flush: 1}, "Queue": {Queue: -1}, "Attempts": {Attempts: -1}, "Timeout": {Timeout: -1},
-		"Workers": {Workers: 1000}, "durability": {Durability: 9}, "already a method": {},
+		"Workers": {Workers: 1000}, "durability": {Durability: 9},
 	} {
-		_, err := writebehind.Register(in.Queue, "put", cfg, writebehind.Handler[args]{Apply: in.db.apply("put")})
+		_, err := writebehind.NewMethod(in.Queue, "put", cfg, writebehind.Handler[args]{Apply: in.db.apply("put")})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
