@@ -29,7 +29,12 @@ type CacheKey struct {
 
 func (d *Directive) cacheKey() CacheKey {
 	ignored := d.Params("ignore")
-	k := CacheKey{Custom: d.Has("key"), secrets: d.secretParams(), Options: d.variadicOptions(ignored)}
+	return d.keyWith(CacheKey{Custom: d.Has("key"), secrets: d.secretParams()}, ignored)
+}
+
+// keyWith completes a key that leaves out the ignored parameters.
+func (d *Directive) keyWith(k CacheKey, ignored []*Var) CacheKey {
+	k.Options = d.variadicOptions(ignored)
 	for _, v := range d.Method.Args {
 		if v != k.Options && !slices.Contains(ignored, v) {
 			k.Keyed = append(k.Keyed, v)

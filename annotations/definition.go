@@ -54,8 +54,10 @@ const (
 	LayerIdempotent
 	LayerBloom
 	LayerFallback
+	LayerDirect // waits for a write-behind queue
 	LayerEvict
 	LayerCache
+	LayerQueue // a write-behind queue, which lies between the cache and the source
 	LayerRateLimitMiss
 	LayerAfter // effects of a successful inner call
 	LayerBreaker

@@ -28,29 +28,35 @@ func emitCacheBatch(w *wrapper, d *annotations.Directive, spec *annotations.Cach
 func batchLiteral(c *call, getter *cachedRead, spec *annotations.CacheBatch) jen.Code {
 	idType, element := c.w.typeOf(spec.ID.Type), c.w.typeOf(getter.Values[0].Type)
 	same := func(t jen.Code) jen.Code { return jen.Qual(cachePath, "Same").Types(t) }
-	key, wrap, unwrap := same(idType), same(element), same(element)
-	if !getter.isPlain() {
-		id := c.locals.child().name("id")
-		key = jen.Func().Params(jen.Id(id).Add(idType)).Add(c.w.typeOf(getter.keyType)).Block(jen.Return(getter.key(func(v *annotations.Var) *jen.Statement {
-			switch {
-			case v == spec.ID:
-				return jen.Id(id)
-			case v == getter.Context:
-				return c.ctx()
-			case spec.Shared[v] != nil:
-				return c.arg(spec.Shared[v])
-			}
-			return nil
-		})))
-	}
+	wrap, unwrap := same(element), same(element)
 	if getter.ReportsFound() {
 		v := c.locals.child().name("v")
 		wrap = jen.Func().Params(jen.Id(v).Add(element)).Add(getter.packed()).Block(jen.Return(getter.pack([]jen.Code{jen.Id(v), jen.True()})))
 		unwrap = jen.Func().Params(jen.Id(v).Add(getter.packed())).Add(element).Block(jen.Return(getter.unpack(jen.Id(v))[0]))
 	}
 	var values fields
-	values.add("Key", key)
+	values.add("Key", batchKey(c, getter, spec))
 	values.add("Wrap", wrap)
 	values.add("Unwrap", unwrap)
 	return jen.Qual(cachePath, "Batch").Types(idType, element, c.w.typeOf(getter.keyType), getter.packed()).Add(lines(values))
+}
+
+// batchKey is the function from one of the call's ids to the getter's key type.
+func batchKey(c *call, getter *cachedRead, spec *annotations.CacheBatch) jen.Code {
+	idType := c.w.typeOf(spec.ID.Type)
+	if getter.isPlain() {
+		return jen.Qual(cachePath, "Same").Types(idType)
+	}
+	id := c.locals.child().name("id")
+	return jen.Func().Params(jen.Id(id).Add(idType)).Add(c.w.typeOf(getter.keyType)).Block(jen.Return(getter.key(func(v *annotations.Var) *jen.Statement {
+		switch {
+		case v == spec.ID:
+			return jen.Id(id)
+		case v == getter.Context:
+			return c.ctx()
+		case spec.Shared[v] != nil:
+			return c.arg(spec.Shared[v])
+		}
+		return nil
+	})))
 }

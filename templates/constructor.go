@@ -65,5 +65,5 @@ func (w *wrapper) assemble() []jen.Code {
 	if !w.unclaimed {
 		w.constructCheck(jen.Qual(kitPath, "Claim").Call(w.kit(), jen.Lit(w.plan.Types.Path()+"."+w.decl.Name), w.cfg().Dot("Name")))
 	}
-	return slices.Concat(body, w.setup, []jen.Code{jen.Return(jen.Id(w.receiver), jen.Nil())})
+	return slices.Concat(body, w.setup, w.start, []jen.Code{jen.Return(jen.Id(w.receiver), jen.Nil())})
 }

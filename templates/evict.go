@@ -32,7 +32,7 @@ func (w *wrapper) write(plan *annotations.Method) *cacheWrite {
 		cw := &cacheWrite{
 			method:  w.methods[plan],
 			evicts:  annotations.Specs[*annotations.Evict](plan.Directives),
-			through: annotations.Find[*annotations.WriteThrough](plan.Directives),
+			through: annotations.StoredBy(plan),
 		}
 		d, noun := annotations.Named(plan.Directives, "evict"), "Evict"
 		if d == nil {
@@ -157,7 +157,11 @@ func (r *cachedRead) entryValue(value jen.Code) jen.Code {
 // targetKey spells a target as a value of its read's key type. What matches
 // anything is left zero, and each gets a loop for every argument with "...".
 func (c *call) targetKey(target *annotations.Target, each *loops) *jen.Statement {
-	read := c.w.cached(target.Method)
+	return c.keyIn(c.w.cached(target.Method), target, each)
+}
+
+// keyIn is targetKey for a read that has the target's parameters.
+func (c *call) keyIn(read *cachedRead, target *annotations.Target, each *loops) *jen.Statement {
 	return read.key(func(v *annotations.Var) *jen.Statement {
 		if v == read.Context {
 			return c.ctx()

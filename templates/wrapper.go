@@ -27,6 +27,7 @@ type wrapper struct {
 	params []jen.Code // of the constructor, after the Kit
 	checks []jen.Code // of those
 	setup  []jen.Code
+	start  []jen.Code
 	extras []jen.Code
 
 	kitName, cfgName, errName string
@@ -134,6 +135,9 @@ func (w *wrapper) param(want string, t jen.Code) string {
 // onConstruct adds statements to the constructor. They run in the order added,
 // after the options and before the name is claimed.
 func (w *wrapper) onConstruct(statements ...jen.Code) { w.setup = append(w.setup, statements...) }
+
+// onStart adds statements that run last in the constructor, once nothing can fail.
+func (w *wrapper) onStart(statements ...jen.Code) { w.start = append(w.start, statements...) }
 
 // construct has the constructor set a field from a call that also returns an error.
 func (w *wrapper) construct(field string, call jen.Code) {
