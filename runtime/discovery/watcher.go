@@ -226,7 +226,7 @@ func (w *Watcher) read() (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	if len(reply.Strings) < 2 {
+	if len(reply.Strings) < 3 {
 		return 0, errors.New("the reply lacks the list's version")
 	}
 	w.mu.Lock()
@@ -236,18 +236,24 @@ func (w *Watcher) read() (time.Duration, error) {
 
 	now := hub.Uptime()
 	w.roster.troubled = w.roster.troubled || lost
-	changed, unreadable := w.roster.update(now, reply.Strings[0], reply.Strings[2:], left)
+	changed, unreadable := w.roster.update(now, reply.Strings[0], reply.Strings[3:], left)
 	if unreadable != nil {
 		w.hub.Report(eventUnreadable, w.service, unreadable)
 	}
 	if changed || !known {
 		w.publish(w.roster.instances())
 	}
-	pause := pollInterval
-	if millis, err := strconv.ParseInt(reply.Strings[1], 10, 64); err == nil && millis >= 0 && millis < pause.Milliseconds() {
-		pause = time.Duration(millis+1) * time.Millisecond
+	return w.roster.patience(now, untilFirstExpiry(reply.Strings[1], reply.Strings[2])), nil
+}
+
+// untilFirstExpiry returns the time between two of Redis's, but at most pollInterval.
+func untilFirstExpiry(now, expiry string) time.Duration {
+	from, _ := strconv.ParseFloat(now, 64)
+	to, err := strconv.ParseFloat(expiry, 64)
+	if err != nil || to-from >= float64(pollInterval.Milliseconds()) {
+		return pollInterval
 	}
-	return w.roster.patience(now, pause), nil
+	return time.Duration(to-from+1) * time.Millisecond
 }
 
 // publish needs no lock to read, as only this goroutine writes.
