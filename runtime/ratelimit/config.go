@@ -14,6 +14,9 @@ const (
 	MaxPeriod  = 366 * 24 * time.Hour
 )
 
+// slots is how many sub-windows a period has, here and in sliding.lua.
+const slots = 32
+
 // Rate is a number of permits per period: 100/s is Rate{Count: 100, Per: time.Second}.
 type Rate struct {
 	Count int64
@@ -35,6 +38,9 @@ func (r Rate) String() string {
 	}
 	return fmt.Sprint(r.Count, "/", period)
 }
+
+// micros returns the period as the scripts have it.
+func (r Rate) micros() int64 { return (r.Per + time.Microsecond - 1).Microseconds() }
 
 // timeFor returns how long the rate takes to supply this many permits.
 func (r Rate) timeFor(permits int64) time.Duration {

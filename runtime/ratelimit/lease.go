@@ -7,13 +7,22 @@ import (
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
 )
 
-// leaseLife returns how long leased permits may be spent. Redis counts them for
-// that much longer, so it is a small part of the period.
+// leaseLife returns the longest that leased permits may be spent. It is a small part of
+// the period, since others cannot have them meanwhile, and Log and Token count them for that much longer.
 func (c Config) leaseLife() time.Duration {
 	if c.Lease == 0 {
 		return 0
 	}
-	return min(min(c.Rate.Per, c.Rate.timeFor(c.capacity()))/32, time.Second).Truncate(time.Microsecond)
+	return min(min(c.Rate.Per, c.Rate.timeFor(c.capacity()))/slots, time.Second).Truncate(time.Microsecond)
+}
+
+// leaseLifeUntil ends a lease with the window or sub-window that it is counted in, which comes free after reset.
+func (c Config) leaseLifeUntil(reset time.Duration) time.Duration {
+	if c.Algorithm == Sliding {
+		slot := (c.Rate.micros() + slots - 1) / slots
+		reset -= time.Duration(slots*slot) * time.Microsecond
+	}
+	return min(c.leaseLife(), reset)
 }
 
 // block is permits that this instance has leased. Its caller's lock guards it.

@@ -36,9 +36,7 @@ type refund struct {
 }
 
 // report is what take.lua says about one run of requests.
-type report struct{ run, admitted, leased, free, reset, receipt, retry int64 }
-
-const reportSize = 7
+type report struct{ admitted, leased, free, reset, receipt, retry int64 }
 
 // ledger is a limit's counters in Redis.
 type ledger struct {
@@ -56,12 +54,13 @@ type sentRequest struct {
 	request
 	calls int
 	sent  time.Duration
+
+	detailedRuns int // on the first of all
 }
 
 func newLedger(h *hub.Hub, cfg Config, peers *headcount, onLease func(key string, b *block)) *ledger {
 	l := &ledger{cfg: cfg, scripts: newScripts(cfg.Algorithm, lua("clock")), peers: peers, onLease: onLease}
-	period := (cfg.Rate.Per + time.Microsecond - 1).Microseconds()
-	for _, n := range []int64{cfg.Rate.Count, period, cfg.Burst, cfg.Lease, cfg.leaseLife().Microseconds()} {
+	for _, n := range []int64{cfg.Rate.Count, cfg.Rate.micros(), cfg.Burst, cfg.Lease, cfg.leaseLife().Microseconds()} {
 		l.limit = append(l.limit, strconv.FormatInt(n, 10))
 	}
 	l.takes = hub.NewBatcher(h, hub.Merge[sentRequest, verdict]{
@@ -79,22 +78,23 @@ func newLedger(h *hub.Hub, cfg Config, peers *headcount, onLease func(key string
 
 // buildTake folds equal neighbours into runs, so that a hot key costs Redis one update for all its calls.
 func (l *ledger) buildTake(reqs []sentRequest) hub.Command {
-	runs, first, sent, reportAll := 0, &reqs[0], hub.Uptime(), "0"
+	runs, first, sent, detailed := 0, &reqs[0], hub.Uptime(), false
 	for i := range reqs {
 		if r := &reqs[i]; i == 0 || !r.runsWith(&first.request) {
 			first, r.sent = r, sent
 			runs++
 		}
 		first.calls++
-		if reqs[i].detailed {
-			reportAll = "1"
-		}
+		detailed = detailed || reqs[i].detailed
+	}
+	if detailed {
+		reqs[0].detailedRuns = runs
 	}
 	c := l.scripts.take.Begin(runs, len(l.limit)+6)
 	for i := 0; i < len(reqs); i += reqs[i].calls {
 		c.Args = append(c.Args, &reqs[i].key)
 	}
-	c.Args = append(append(c.Args, l.limit...), reportAll, l.peers.instances())
+	c.Args = append(append(c.Args, l.limit...), detailed, l.peers.instances())
 	for i, run := 0, 1; i < len(reqs); i, run = i+reqs[i].calls, run+1 {
 		if r := &reqs[i]; r.calls > 1 || r.cost != 1 || r.depth != float64(l.cfg.Burst) {
 			c.Args = append(c.Args, run, r.calls, r.cost, r.depth)
@@ -104,17 +104,26 @@ func (l *ledger) buildTake(reqs []sentRequest) hub.Command {
 }
 
 func (l *ledger) readTake(reply hub.Reply, reqs []sentRequest, verdicts []verdict) error {
-	n, err := integers(reply)
-	for i, run := 0, int64(1); i < len(reqs) && len(n) >= reportSize; i, run = i+reqs[i].calls, run+1 {
-		if n[0] == run {
-			l.share(report{n[0], n[1], n[2], n[3], n[4], n[5], n[6]}, &reqs[i], verdicts[i:i+reqs[i].calls])
-			n = n[reportSize:]
+	numbers, err := integers(reply)
+	if err != nil {
+		return err
+	}
+	n := 3 * reqs[0].detailedRuns
+	if len(numbers) < n {
+		return fmt.Errorf("ratelimit: the reply has %d numbers, want at least %d", len(numbers), n)
+	}
+	details, exceptions := numbers[:n], numbers[n:]
+	for i, index := 0, int64(1); i < len(reqs); i, index = i+reqs[i].calls, index+1 {
+		r := report{admitted: int64(reqs[i].calls)}
+		if d := details; len(d) > 0 {
+			r.free, r.reset, r.receipt, details = d[0], d[1], d[2], d[3:]
 		}
+		if e := exceptions; len(e) >= 4 && e[0] == index {
+			r.admitted, r.leased, r.retry, exceptions = e[1], e[2], e[3], e[4:]
+		}
+		l.share(r, &reqs[i], verdicts[i:i+reqs[i].calls])
 	}
-	if len(n) > 0 {
-		return fmt.Errorf("ratelimit: the reply ends with %v, which answers no request", n)
-	}
-	return err
+	return nil
 }
 
 // share gives each call of a run the verdict that it would have had on its own.
@@ -123,7 +132,7 @@ func (l *ledger) share(r report, run *sentRequest, verdicts []verdict) {
 	if r.leased > 0 {
 		l.onLease(run.key, &block{
 			left: r.leased, receipt: r.receipt, unleased: r.free,
-			expires: run.sent + min(l.cfg.leaseLife(), reset), resets: run.sent + reset,
+			expires: run.sent + l.cfg.leaseLifeUntil(reset), resets: run.sent + reset,
 		})
 	}
 	for i := range verdicts {

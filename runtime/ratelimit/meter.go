@@ -47,7 +47,7 @@ func (m *meter) takeFromWindow(rate Rate, instances, cost int64, now time.Durati
 		}
 		return verdict{retry: retry}
 	}
-	slot := rate.Per / 32
+	slot := rate.Per / slots
 	expires := (now + max(rate.Per, rate.timeFor(cost*instances)) + slot).Truncate(slot)
 	if n := len(m.spans); n == 0 || m.spans[n-1].expires < expires {
 		m.spans = append(m.spans, span{expires: expires})

@@ -166,16 +166,14 @@ func TestLeasesAndReturnsKeepTheBound(t *testing.T) {
 			for range 200 {
 				r.advance(randomPause(random, cfg) / int64(1+random.IntN(8)))
 				cost := randomCost(random, cfg)
-				if v := r.take(cost); v.retry == 0 && random.IntN(4) == 0 {
+				v := r.take(cost)
+				if v.retry == 0 && random.IntN(4) == 0 {
 					unused = append(unused, refund{permits: cost, receipt: v.receipt})
 				} else if v.retry == 0 {
 					uses = append(uses, use{r.now + micros(v.delay), cost})
 				}
 				for _, b := range r.leased {
-					spent, life := min(random.Int64N(2*b.left), b.left), min(cfg.leaseLife(), cfg.Rate.Per)
-					if algorithm == Fixed {
-						life = min(life, time.Duration(1e6-r.now%1e6)*time.Microsecond)
-					}
+					spent, life := min(random.Int64N(2*b.left), b.left), b.expires-(b.resets-v.reset)
 					uses = append(uses, use{r.now + micros(life) - 1, spent})
 					unused = append(unused, refund{permits: b.left - spent, receipt: b.receipt})
 				}

@@ -109,7 +109,7 @@ func TestStoredFormats(t *testing.T) {
 			got += member + ";"
 		}
 		want := map[Algorithm]string{
-			Sliding: "5 960000002 3 0:3",
+			Sliding: "5 960000002 2 ,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,3,,",
 			Log:     "1800000000123456 0 3;1800000005123456 3 2;",
 			Fixed:   "5 30000000",
 			Token:   "5 1800000000123456 1800000000123461",

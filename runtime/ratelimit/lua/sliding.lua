@@ -1,72 +1,68 @@
 -- Counters for 32 slots of the period. A slot counts in full until all of it is a period old.
 --
--- State    "<total> <newest> <closed>", then " <slot mod 64>:<permits>" for each older slot
---          that is in use, oldest first. closed is their sum, and slot `newest` has the rest.
+-- State    "<total> <slot> <held> ", where held is the permits of that slot, and then those of
+--          the 32 slots before it, oldest first, each ended by a comma. Zero is left out.
 -- Receipt  the slot
 local width = ceil(period / 32)
 local current = floor(now / width)
-local total, newest, closed, older
+local total, slot, held, older
 
-local function freedIn(slot) return (slot + 33) * width - now end
-local function slotOf(short) return newest - (newest - short) % 64 end
+local function freedIn(number) return (number + 33) * width - now end
 
-local lifetime = millis(freedIn(current))
+local sub, commas = string.sub, string.rep(',', 32)
+local label, lifetime = format(' %d ', current), millis(freedIn(current))
 
 function open(_, state)
+  -- `at` is the oldest field. The first that is not empty runs from `from` to `after`.
+  local at, from, permits, after
   total = nil
-  if state then total, newest, closed, older = match(state, '^(%d+) (%d+) (%d+)(.*)') end
-  newest = total and newest + 0
-  if not total or newest < current - 32 or newest > current + 32 then
-    total, newest, closed, older = 0, current, 0, ''
-    return count
-  end
-  total, closed = total + 0, closed + 0
-  while older ~= '' do
-    local short, permits, rest = match(older, '^ (%d+):(%d+)()')
-    if not short then return open() end
-    if slotOf(short) >= current - 32 then break end
-    total, closed, older = total - permits, closed - permits, string.sub(older, rest)
+  if state then total, slot, held, at, from, permits, after = match(state, '^(%d+) (%d+) (%d+) (),*()(%d*),?()') end
+  local steps = total and current - slot
+  if not total or steps > 32 or steps < -32 then
+    total, slot, held, older = 0, current, 0, commas
+  elseif steps <= 0 then
+    slot, older = current - steps, sub(state, at)
+  else
+    local left = steps
+    while left > 0 and permits ~= '' and from - at < left do
+      left = left - (from - at) - 1
+      total, at = total - permits, after
+      if left > 0 then from, permits, after = match(state, '^,*()(%d*),?()', at) end
+    end
+    older = sub(state, at + left) .. held .. (steps == 1 and ',' or sub(commas, 1, steps))
+    slot, held = current, 0
   end
   return count - total
 end
 
-function reset() return total > 0 and freedIn(newest) or 0 end
+function reset() return freedIn(slot) end
 
 function retry(_, cost)
-  local excess = total + cost - count
-  for short, permits in string.gmatch(older, ' (%d+):(%d+)') do
-    excess = excess - permits
-    if excess <= 0 then return freedIn(slotOf(short)) end
+  local excess, number = total + cost - count, slot - 32
+  for permits in string.gmatch(older, '(%d*),') do
+    if permits ~= '' then excess = excess - permits end
+    if excess <= 0 then break end
+    number = number + 1
   end
-  return freedIn(newest)
+  return freedIn(number)
 end
 
-local function save(key)
-  local state = format('%d %d %d', total, newest, closed) .. older
-  call('PSETEX', key, newest == current and lifetime or millis(freedIn(newest)), state)
-  return state
-end
-
-function add(key, permits, leased)
-  local slot = leased and current + 1 or current -- a lease lives for one slot at most
-  if slot > newest then
-    if total > closed then older = older .. format(' %d:%d', newest % 64, total - closed) end
-    newest, closed = slot, total
-  end
+function add(key, permits)
   total = total + permits
-  return save(key), newest
+  local state = format('%d', total) .. (slot == current and label or format(' %d ', slot)) .. format('%d ', held + permits) .. older
+  call('PSETEX', key, slot == current and lifetime or millis(reset()), state)
+  return state, slot
 end
 
 function remove(key, permits, receipt)
-  if total == 0 or receipt < current - 32 or receipt > newest then return end
-  if receipt == newest then
-    total = total - min(permits, total - closed)
-  else
-    older = string.gsub(older, format('( %d:)(%%d+)', receipt % 64), function(label, held)
-      permits = min(permits, held + 0)
-      total, closed = total - permits, closed - permits
-      return label .. format('%d', held - permits)
-    end)
-  end
-  return save(key)
+  if receipt == slot then return (add(key, -min(permits, held + 0))) end
+  local number = slot - 33
+  older = string.gsub(older, '(%d*),', function(field)
+    number = number + 1
+    if number ~= receipt or field == '' then return field .. ',' end
+    local kept = max(field - permits, 0)
+    total = total - (field - kept)
+    return format('%d,', kept)
+  end)
+  return (add(key, 0))
 end

@@ -1,12 +1,14 @@
 -- Takes permits for runs of calls. The calls of a run have one key, cost and depth.
 --
 -- KEYS      the key of each run; one may come more than once
--- ARGV[6]   "1" to report on every run, and not only on those with a refusal
+-- ARGV[6]   "1" for details
 -- ARGV[7]   the number of instances
 -- ARGV[8…]  index, calls, cost, depth: for each run but those of one call of cost 1 and full depth
--- Reply     index, calls admitted, permits leased, permits free, reset, receipt, retry: for each report
+-- Reply     with details: permits free, reset, receipt: for each run
+--           then: index, calls admitted, permits leased, retry: for each run with a refusal or a lease
 local states, written = call('MGET', unpack(KEYS)), {}
-local reportAll, reply, size = ARGV[6] == '1', {}, 0
+local detailed, reply = ARGV[6] == '1', {}
+local size = detailed and 3 * #KEYS or 0
 local at, described = 8, tonumber(ARGV[8])
 
 -- Each call brings a block, so that many callers do not queue for one, but more than one block
@@ -32,10 +34,15 @@ for i = 1, #KEYS do
   end
   local permits = admitted * cost + leased
   if permits > 0 then written[key], receipt = add(key, permits, leased > 0) end
-  if reportAll or admitted < calls then
-    reply[size + 1], reply[size + 2], reply[size + 3], reply[size + 4] = i, admitted, leased, free - permits
-    reply[size + 5], reply[size + 6], reply[size + 7] = reset(), receipt, admitted < calls and retry(key, cost, depth) or 0
-    size = size + 7
+  if detailed then
+    reply[3 * i - 2] = free - permits
+    reply[3 * i - 1] = reset()
+    reply[3 * i] = receipt
+  end
+  if admitted < calls or leased > 0 then
+    reply[size + 1], reply[size + 2], reply[size + 3] = i, admitted, leased
+    reply[size + 4] = admitted < calls and retry(key, cost, depth) or 0
+    size = size + 4
   end
 end
 return reply
