@@ -75,8 +75,8 @@ func (f *file) render() ([]byte, error) {
 // parse renders the declarations with a mark in place of every package's name,
 // the file's own included, and returns the import path of each mark.
 func (f *file) parse(fset *token.FileSet) (*ast.File, map[string]string, error) {
-	// Jennifer marks no standard package unless it has an alias, so one
-	// that is not listed here costs a second pass.
+	// Jennifer marks no standard package unless it has an alias, and gives two
+	// packages of one name the same mark. Either costs a second pass.
 	for aliased := []string{"context", "errors", "iter", "net/http", "time"}; ; {
 		var source bytes.Buffer
 		if err := f.draft(aliased).Render(&source); err != nil {
@@ -88,7 +88,7 @@ func (f *file) parse(fset *token.FileSet) (*ast.File, map[string]string, error) 
 		}
 		marks := map[string]string{}
 		for _, spec := range syntax.Imports {
-			if path := strings.Trim(spec.Path.Value, `"`); spec.Name == nil {
+			if path := strings.Trim(spec.Path.Value, `"`); spec.Name == nil || marks[spec.Name.Name] != "" {
 				aliased = append(aliased, path)
 			} else {
 				marks[spec.Name.Name] = path
