@@ -5,10 +5,16 @@ package main
 import (
 	"context"
 	"errors"
+	"iter"
 	"time"
 
+	"github.com/rediskitgen/rediskit/runtime/bloom"
+	"github.com/rediskitgen/rediskit/runtime/cache"
+	"github.com/rediskitgen/rediskit/runtime/codec"
+	"github.com/rediskitgen/rediskit/runtime/key"
 	"github.com/rediskitgen/rediskit/runtime/ratelimit"
 	"github.com/rediskitgen/rediskit/runtime/rediskit"
+	"github.com/rediskitgen/rediskit/runtime/writebehind"
 )
 
 // This file compiles only with a runtime that supports it. If it fails here, run go generate.
@@ -16,6 +22,306 @@ const (
 	_ = uint(1 - rediskit.MinOutput)
 	_ = uint(rediskit.MaxOutput - 1)
 )
+
+// RedisBehindConfig configures a RedisBehind. It starts with the values of the directives.
+type RedisBehindConfig struct {
+	// Name keeps this value's state in Redis apart from that of another RedisBehind.
+	Name string
+
+	Get struct {
+		Cache cache.Config
+	}
+	Save struct {
+		WriteBehind writebehind.Config
+		Cache       cache.WriteConfig
+	}
+	Visit struct {
+		WriteBehind writebehind.Config
+	}
+}
+
+// RedisBehind implements Behind with its redis directives applied.
+type RedisBehind struct {
+	inner       Behind
+	getCache    *cache.Method[int64, *User]
+	tx          rediskit.Binding
+	getQueue    *writebehind.Queue
+	queue       *writebehind.Queue
+	getView     *writebehind.View[int64, *User]
+	saveBehind  *writebehind.Method[redisBehindSaveCall]
+	saveWriter  *cache.Writer
+	visitBehind *writebehind.Method[redisBehindVisitCall]
+}
+
+var _ Behind = (*RedisBehind)(nil)
+
+// NewRedisBehind returns a RedisBehind on kit. It does not wait for Redis.
+func NewRedisBehind(kit *rediskit.Kit, inner Behind, options ...func(*RedisBehindConfig)) (*RedisBehind, error) {
+	if kit == nil {
+		return nil, errors.New("NewRedisBehind: kit is nil")
+	}
+	if inner == nil {
+		return nil, errors.New("NewRedisBehind: inner is nil")
+	}
+	var cfg RedisBehindConfig
+	cfg.Get.Cache = cache.Config{
+		TTL:         5 * time.Minute,
+		Jitter:      0.1,
+		NotFoundTTL: 30 * time.Second,
+		LocalSize:   32 << 20,
+	}
+	cfg.Save.WriteBehind = writebehind.Config{
+		Flush:      time.Hour,
+		Queue:      1000000000,
+		Attempts:   10,
+		Timeout:    30 * time.Second,
+		Workers:    8,
+		Durability: writebehind.Memory,
+	}
+	cfg.Visit.WriteBehind = writebehind.Config{
+		Flush:      time.Hour,
+		Queue:      1000000000,
+		Attempts:   10,
+		Timeout:    30 * time.Second,
+		Workers:    8,
+		Durability: writebehind.Memory,
+	}
+	for _, option := range options {
+		option(&cfg)
+	}
+
+	r := &RedisBehind{inner: inner}
+	var err error
+	if r.getCache, err = cache.NewComparable(kit, cache.Spec[int64, *User]{
+		Keys:    redisBehindGetKeys,
+		Codec:   redisCodecUserPointer(),
+		Variant: cfg.Name,
+		Shape:   "5f78c4ad015fb5d5",
+		Missing: func(result *User) bool {
+			return result == nil
+		},
+	}, cfg.Get.Cache); err != nil {
+		return nil, err
+	}
+	if r.getQueue, err = writebehind.Open(kit, rediskit.Scoped("main-g6ug.Behind.Get", cfg.Name)); err != nil {
+		return nil, err
+	}
+	if r.queue, err = writebehind.Open(kit, rediskit.Scoped("main-g6ug.Behind", cfg.Name)); err != nil {
+		return nil, err
+	}
+	if r.saveWriter, err = cache.NewWriter(kit, "main-g6ug.Behind.Save", cfg.Save.Cache); err != nil {
+		return nil, err
+	}
+	if r.saveBehind, err = writebehind.NewMethod(r.getQueue, "Save", cfg.Save.WriteBehind, writebehind.Handler[redisBehindSaveCall]{
+		Kind:    writebehind.Replaces,
+		Apply:   r.applySave,
+		Targets: r.saveTargets,
+		Writer:  r.saveWriter,
+	}); err != nil {
+		return nil, err
+	}
+	if r.visitBehind, err = writebehind.NewMethod(r.queue, "Visit", cfg.Visit.WriteBehind, writebehind.Handler[redisBehindVisitCall]{
+		Apply: r.applyVisit,
+	}); err != nil {
+		return nil, err
+	}
+	if err := rediskit.Claim(kit, "github.com/rediskitgen/rediskit/bench.Behind", cfg.Name); err != nil {
+		return nil, err
+	}
+	r.getView = writebehind.NewView(r.getQueue, r.getCache)
+	r.saveBehind.Start()
+	r.visitBehind.Start()
+	return r, nil
+}
+
+// Get applies:
+//
+//	cache
+func (r *RedisBehind) Get(ctx context.Context, id int64) (*User, error) {
+	ctx = r.tx.Apply(ctx)
+	return r.getCache.Get(ctx, id, r.loadGet)
+}
+
+func (r *RedisBehind) loadGet(ctx context.Context, id int64) (*User, error) {
+	return r.getView.Get(ctx, id, func(ctx context.Context, _ int64) (*User, error) {
+		return r.inner.Get(ctx, id)
+	})
+}
+
+// Save applies:
+//
+//	cache mode=writebehind set=Get(u.ID) value=u flush=1h queue=1e9 durability=memory
+func (r *RedisBehind) Save(ctx context.Context, u *User) error {
+	ctx = r.tx.Apply(ctx)
+	_, err := cache.Write(ctx, r.saveWriter, func(t *cache.Targets, _ *struct{}) {
+		if u != nil {
+			r.getCache.Store(t, u.ID, u)
+		}
+	}, func(ctx context.Context) (struct{}, error) {
+		if u == nil {
+			return struct{}{}, errors.New("Behind.Save: cache set=u.ID: u is nil")
+		}
+		return struct{}{}, r.saveBehind.Set(ctx, writebehind.Key(redisBehindGetKeys, u.ID), redisBehindSaveCall{U: u}, u, r.applySave)
+	})
+	return err
+}
+
+func (r *RedisBehind) applySave(ctx context.Context, call redisBehindSaveCall) error {
+	u := call.U
+	return r.inner.Save(ctx, u)
+}
+
+// Visit applies:
+//
+//	cache mode=writebehind by=id flush=1h queue=1e9 durability=memory
+func (r *RedisBehind) Visit(ctx context.Context, id int64, page string) error {
+	ctx = r.tx.Apply(ctx)
+	return r.visitBehind.Add(ctx, string(key.Int(make([]byte, 0, 64), id)), redisBehindVisitCall{Id: id, Page: page}, r.applyVisit)
+}
+
+func (r *RedisBehind) applyVisit(ctx context.Context, call redisBehindVisitCall) error {
+	id := call.Id
+	page := call.Page
+	return r.inner.Visit(ctx, id, page)
+}
+
+var redisBehindGetKeys = cache.Keys[int64]{
+	Name: "main-g6ug.Behind.Get",
+	Key: func(b []byte, id int64) []byte {
+		b = append(b, "main-g6ug.Behind.Get:"...)
+		return key.Int(b, id)
+	},
+}
+
+// With returns r round an inner value that is bound to an open transaction. Its reads bypass the cache, and its writes only evict.
+func (r *RedisBehind) With(inner Behind) *RedisBehind {
+	bound := *r
+	bound.inner, bound.tx = inner, r.tx.Bound()
+	return &bound
+}
+
+// EvictGet removes an entry of Get, on every instance.
+func (r *RedisBehind) EvictGet(ctx context.Context, id int64) error {
+	return r.getCache.Evict(r.tx.Apply(ctx), id)
+}
+
+// Flush returns once all the writes that any instance has queued so far are applied.
+func (r *RedisBehind) Flush(ctx context.Context) error {
+	return writebehind.Flush(ctx, r.getQueue, r.queue)
+}
+
+// redisBehindSaveCall is a call of Save, as it is queued.
+type redisBehindSaveCall struct {
+	U *User `json:"u"`
+}
+
+func (r *RedisBehind) saveTargets(t *cache.Targets, call redisBehindSaveCall) {
+	if call.U != nil {
+		redisBehindGetKeys.Evict(t, call.U.ID)
+	}
+}
+
+// SaveQueue returns the queue that holds the calls of Save, and their dead letters.
+func (r *RedisBehind) SaveQueue() *writebehind.Queue {
+	return r.getQueue
+}
+
+// redisBehindVisitCall is a call of Visit, as it is queued.
+type redisBehindVisitCall struct {
+	Id   int64  `json:"id"`
+	Page string `json:"page"`
+}
+
+// VisitQueue returns the queue that holds the calls of Visit, and their dead letters.
+func (r *RedisBehind) VisitQueue() *writebehind.Queue {
+	return r.queue
+}
+
+// RedisGuardedConfig configures a RedisGuarded. It starts with the values of the directives.
+type RedisGuardedConfig struct {
+	// Name keeps this value's state in Redis apart from that of another RedisGuarded.
+	Name string
+
+	Has struct {
+		Bloom bloom.Config
+	}
+}
+
+// RedisGuarded implements Guarded with its redis directives applied.
+type RedisGuarded struct {
+	inner    Guarded
+	hasBloom *bloom.Filter[int64]
+	tx       rediskit.Binding
+}
+
+var _ Guarded = (*RedisGuarded)(nil)
+
+// NewRedisGuarded returns a RedisGuarded on kit. It does not wait for Redis.
+func NewRedisGuarded(kit *rediskit.Kit, inner Guarded, options ...func(*RedisGuardedConfig)) (*RedisGuarded, error) {
+	if kit == nil {
+		return nil, errors.New("NewRedisGuarded: kit is nil")
+	}
+	if inner == nil {
+		return nil, errors.New("NewRedisGuarded: inner is nil")
+	}
+	var cfg RedisGuardedConfig
+	cfg.Has.Bloom = bloom.Config{N: 100000, FP: 0.01}
+	for _, option := range options {
+		option(&cfg)
+	}
+
+	r := &RedisGuarded{inner: inner}
+	var err error
+	if r.hasBloom, err = bloom.New(kit, rediskit.Scoped("main-g6ug.Guarded.Has.3eba49", cfg.Name), cfg.Has.Bloom, redisGuardedHasKeys.Key); err != nil {
+		return nil, err
+	}
+	if err := rediskit.Claim(kit, "github.com/rediskitgen/rediskit/bench.Guarded", cfg.Name); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// Has applies:
+//
+//	bloom n=1e5 fp=0.01
+func (r *RedisGuarded) Has(ctx context.Context, id int64) (bool, error) {
+	ctx = r.tx.Apply(ctx)
+	if r.hasBloom.Absent(ctx, id) {
+		return false, nil
+	}
+	return r.inner.Has(ctx, id)
+}
+
+// Insert applies:
+//
+//	bloom add=Has(id)
+func (r *RedisGuarded) Insert(ctx context.Context, id int64) error {
+	ctx = r.tx.Apply(ctx)
+	_, err := bloom.Write(ctx, r.hasBloom, []int64{id}, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, r.inner.Insert(ctx, id)
+	})
+	return err
+}
+
+var redisGuardedHasKeys = cache.Keys[int64]{
+	Name: "main-g6ug.Guarded.Has",
+	Key: func(b []byte, id int64) []byte {
+		b = append(b, "main-g6ug.Guarded.Has:"...)
+		return key.Int(b, id)
+	},
+}
+
+// With returns r round an inner value that is bound to an open transaction. Its reads bypass the cache, and its writes only evict.
+func (r *RedisGuarded) With(inner Guarded) *RedisGuarded {
+	bound := *r
+	bound.inner, bound.tx = inner, r.tx.Bound()
+	return &bound
+}
+
+// RebuildHasBloom replaces the filter of Has by one that holds keys, which must list every row that exists.
+func (r *RedisGuarded) RebuildHasBloom(ctx context.Context, keys iter.Seq2[int64, error]) error {
+	return r.hasBloom.Rebuild(ctx, keys)
+}
 
 // RedisLimitedConfig configures a RedisLimited. It starts with the values of the directives.
 type RedisLimitedConfig struct {
@@ -177,3 +483,81 @@ func (r *RedisLimited) Spent(ctx context.Context, client string) error {
 	}
 	return r.inner.Spent(ctx, client)
 }
+
+func redisCodecUserPointer() codec.Codec[*User] {
+	return codec.New(
+		0x7ebb2fc5f1debd69,
+		func(dst []byte, v *User) ([]byte, error) {
+			e := new(codec.NewEncoder(dst))
+			if e.Present(v != nil) {
+				redisEncodeUser(e, v)
+			}
+			return e.Finish()
+		},
+		func(data string) (v *User, _ error) {
+			d := new(codec.NewDecoder(data))
+			if codec.MakePointer(d, &v, 21) {
+				redisDecodeUser(d, v)
+			}
+			return v, d.Finish()
+		},
+		func(v *User, measure bool) (*User, int) {
+			c := new(codec.NewCloner(measure))
+			if v = codec.ClonePointer(c, v); v != nil {
+				redisCloneUser(c, v)
+			}
+			return v, c.Size()
+		},
+	)
+}
+
+func redisEncodeUser(e *codec.Encoder, v *User) {
+	e.Int(v.ID)
+	e.Int(v.OrgID)
+	e.String(v.Name)
+	e.String(v.Email)
+	e.String(v.Bio)
+	e.Int(int64(v.Age))
+	e.Float64(v.Balance)
+	e.Bool(v.Active)
+	if e.Len(len(v.Roles), v.Roles == nil) {
+		for i := range v.Roles {
+			e.String(v.Roles[i])
+		}
+	}
+	e.Time(v.CreatedAt)
+}
+
+func redisDecodeUser(d *codec.Decoder, v *User) {
+	v.ID = d.Int()
+	v.OrgID = d.Int()
+	v.Name = d.String()
+	v.Email = d.String()
+	v.Bio = d.String()
+	codec.SetInt(&v.Age, d.Int())
+	v.Balance = d.Float64()
+	v.Active = d.Bool()
+	for i := range codec.MakeSlice(d, &v.Roles, 1) {
+		v.Roles[i] = d.String()
+	}
+	v.CreatedAt = d.Time()
+}
+
+func redisCloneUser(c *codec.Cloner, v *User) {
+	v.Roles = codec.CloneSlice(c, v.Roles)
+}
+
+// A compile error below means that a type has changed: run go generate.
+
+var _ = (*struct {
+	ID        int64
+	OrgID     int64
+	Name      string
+	Email     string
+	Bio       string
+	Age       int
+	Balance   float64
+	Active    bool
+	Roles     []string
+	CreatedAt time.Time
+})((*User)(nil))

@@ -83,6 +83,9 @@ func (b *behindWrite) handler() jen.Code {
 	if b.spec.Bulk != nil {
 		values.add("Bulk", b.w.self(b.addBulkMethod()))
 	}
+	if set := b.spec.Set; set != nil && set.Missing && len(set.Entry.Cache.NotFound) > 0 {
+		values.add("Gone", b.w.errorMatcher(set.Entry.Cache.NotFound))
+	}
 	if b.spec.Set != nil || annotations.Named(b.Directives, "evict") != nil {
 		write := b.w.write(b.Method)
 		values.add("Targets", b.w.self(b.addTargetsMethod(write)))

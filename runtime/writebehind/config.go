@@ -59,7 +59,7 @@ func (c Config) withDefaults() (Config, error) {
 type timing struct {
 	lease      time.Duration // another instance takes over this long after a flusher died
 	firstPause time.Duration
-	patience   time.Duration // a wait for the queue fails after this long without progress
+	patience   time.Duration // a direct write, or Close, gives up after this long without progress
 }
 
 var defaultTiming = timing{lease: 5 * time.Second, firstPause: 100 * time.Millisecond, patience: 35 * time.Second}

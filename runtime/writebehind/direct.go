@@ -38,7 +38,7 @@ func DirectUnknown[R any](ctx context.Context, q *Queue, keys func(R) []string, 
 	if q.flushing(ctx) {
 		return write(ctx)
 	}
-	if _, _, err := q.outwait(ctx); err != nil {
+	if _, _, err := q.outwait(ctx, q.patience); err != nil {
 		return result, q.refuseDirect(err)
 	}
 	result, err = write(ctx)
@@ -79,7 +79,7 @@ func (q *Queue) overtake(ctx context.Context, keys []string, id string) (marks [
 	if left, err := ask(); err != nil || !left {
 		return marks, err
 	}
-	err = q.poll(ctx, func() (string, error) {
+	err = q.poll(ctx, q.patience, func() (string, error) {
 		if left, err := ask(); err != nil || !left {
 			return "", err
 		}

@@ -30,7 +30,7 @@ type entry struct {
 }
 
 func (q *Queue) flushUntilClosed(ctx context.Context) {
-	timer := time.NewTimer(q.methods.Load().flush)
+	timer := time.NewTimer(q.methods.Load().interval)
 	defer timer.Stop()
 	for {
 		select {
@@ -40,11 +40,11 @@ func (q *Queue) flushUntilClosed(ctx context.Context) {
 		case <-q.wakeup:
 		}
 		p := &pass{Queue: q, roster: q.methods.Load(), token: lease.Token(), held: map[string]bool{}}
-		p.next = p.flush
+		p.next = p.interval
 		if err := p.run(ctx); err != nil && ctx.Err() == nil && !errors.Is(err, hub.ErrDown) {
 			q.hub.Report(eventFailed, q.name, err)
 		}
-		timer.Reset(min(p.next, q.methods.Load().flush))
+		timer.Reset(min(p.next, q.methods.Load().interval))
 	}
 }
 

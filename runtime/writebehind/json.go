@@ -80,7 +80,11 @@ func (m *Method[A]) unmarshal(text []byte, args *A) error {
 
 func (c calls[A]) apply(ctx context.Context, positions []int, bulk bool) error {
 	if !bulk {
-		return c.handler.Apply(ctx, c.args[positions[0]])
+		err := c.handler.Apply(ctx, c.args[positions[0]])
+		if err != nil && c.handler.Gone != nil && c.handler.Gone(err) {
+			return nil
+		}
+		return err
 	}
 	chosen := make([]A, len(positions))
 	for i, position := range positions {

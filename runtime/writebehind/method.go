@@ -22,6 +22,9 @@ type Handler[A any] struct {
 	Apply func(context.Context, A) error
 	// Bulk, if set, makes many at once. If it fails they are tried one by one.
 	Bulk func(context.Context, []A) error
+	// Gone, if set, recognises the errors with which a delete says that there was
+	// nothing to delete. They count as success, since a call may be applied twice.
+	Gone func(error) bool
 	// Targets, if set, names the cache entries that a call changes. Writer evicts
 	// them whenever the call is applied, fails or is replayed.
 	Targets func(*cache.Targets, A)
@@ -72,9 +75,9 @@ type decoded interface {
 
 // roster is a queue's methods. It is replaced, never changed.
 type roster struct {
-	sinks   map[string]*sink
-	flush   time.Duration
-	workers int
+	sinks    map[string]*sink
+	interval time.Duration
+	workers  int
 }
 
 // NewMethod returns a method of the queue, which can queue calls at once.
@@ -106,7 +109,7 @@ func (q *Queue) enlist(s *sink) {
 	after := &roster{map[string]*sink{}, s.config.Flush, s.config.Workers}
 	if before.sinks != nil {
 		maps.Copy(after.sinks, before.sinks)
-		after.flush, after.workers = min(after.flush, before.flush), min(after.workers, before.workers)
+		after.interval, after.workers = min(after.interval, before.interval), min(after.workers, before.workers)
 	}
 	after.sinks[s.name] = s
 	q.methods.Store(after)
@@ -114,7 +117,7 @@ func (q *Queue) enlist(s *sink) {
 	case before.sinks == nil:
 		q.hub.OnClose(q.drain)
 		q.hub.Go(q.flushUntilClosed)
-	case after.flush < before.flush:
+	case after.interval < before.interval:
 		q.wake()
 	}
 }
@@ -158,7 +161,7 @@ func (m *Method[A]) write(ctx context.Context, key string, args A, value *any, d
 
 func (m *Method[A]) enqueue(ctx context.Context, c queued) error {
 	q := m.queue
-	if key.Failed([]byte(c.key)) {
+	if m.handler.Kind != Adds && key.Failed([]byte(c.key)) {
 		return errors.New("its key cannot be written down")
 	}
 	if err := cmp.Or(ctx.Err(), m.durable.Check(ctx, q.keys[0])); err != nil {

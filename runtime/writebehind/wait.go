@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -45,8 +46,10 @@ func (q *Queue) status(ctx context.Context) (Status, error) {
 
 // Flush returns once every call that any instance queued before has left the
 // queue. If some became dead letters, the error matches [ErrDeadLetters].
-func (q *Queue) Flush(ctx context.Context) error {
-	before, after, err := q.outwait(ctx)
+func (q *Queue) Flush(ctx context.Context) error { return q.flush(ctx, math.MaxInt64) }
+
+func (q *Queue) flush(ctx context.Context, patience time.Duration) error {
+	before, after, err := q.outwait(ctx, patience)
 	switch {
 	case err != nil && after.Queued > 0:
 		err = fmt.Errorf("%d calls are still queued: %w", after.Queued, err)
@@ -60,16 +63,16 @@ func (q *Queue) drain(ctx context.Context) error {
 	if !q.wrote.Load() {
 		return nil
 	}
-	return q.Flush(ctx)
+	return q.flush(ctx, q.patience)
 }
 
 // outwait waits for the calls that are queued now.
-func (q *Queue) outwait(ctx context.Context) (before, after Status, err error) {
+func (q *Queue) outwait(ctx context.Context, patience time.Duration) (before, after Status, err error) {
 	if before, err = q.status(ctx); err != nil || before.Queued == 0 {
 		return before, before, err
 	}
 	after = before
-	err = q.poll(ctx, func() (string, error) {
+	err = q.poll(ctx, patience, func() (string, error) {
 		now, err := q.status(ctx)
 		if err != nil {
 			return "", err
@@ -83,7 +86,7 @@ func (q *Queue) outwait(ctx context.Context) (before, after Status, err error) {
 }
 
 // poll hurries the flusher until obstacle returns "". It gives up if the obstacle stays the same for too long.
-func (q *Queue) poll(ctx context.Context, obstacle func() (string, error)) error {
+func (q *Queue) poll(ctx context.Context, patience time.Duration, obstacle func() (string, error)) error {
 	var previous string
 	for pause, since := time.Millisecond, hub.Uptime(); ; pause = min(pause*3/2, maxPoll) {
 		q.wake()
@@ -94,8 +97,8 @@ func (q *Queue) poll(ctx context.Context, obstacle func() (string, error)) error
 			return err
 		case current != previous:
 			previous, since = current, hub.Uptime()
-		case hub.Uptime()-since > q.patience:
-			return fmt.Errorf("%w: none in %v", ErrStuck, q.patience)
+		case hub.Uptime()-since > patience:
+			return fmt.Errorf("%w: none in %v", ErrStuck, patience)
 		}
 	}
 }
