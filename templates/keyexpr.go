@@ -14,13 +14,18 @@ func (c *call) keyString(k *annotations.KeyExpr, option string) *jen.Statement {
 	if k == nil {
 		return jen.Lit("")
 	}
-	switch value := c.require(k.Expr, option); {
+	return c.w.keyText(k, c.require(k.Expr, option))
+}
+
+// keyText is keyString for a value of k's type that is at hand.
+func (w *wrapper) keyText(k *annotations.KeyExpr, value *jen.Statement) *jen.Statement {
+	switch {
 	case !k.Secret && k.Type == types.Typ[types.String]:
 		return value
 	case !k.Secret && annotations.IsBasic(k.Type, types.IsString):
 		return jen.String().Call(value)
 	default:
-		return jen.String().Call(c.w.shapes.Part("make([]byte, 0, 64)", k.Shape, value, k.Secret))
+		return jen.String().Call(w.shapes.Part("make([]byte, 0, 64)", k.Shape, value, k.Secret))
 	}
 }
 

@@ -49,6 +49,15 @@ func (c *circuit) catchUp(now time.Duration) {
 	c.startHealing() // a member with a Health function may have joined since it opened
 }
 
+// noticeHalfOpen announces the end of the pause even if no call comes.
+func (c *circuit) noticeHalfOpen() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.state == Open {
+		c.catchUp(hub.Uptime())
+	}
+}
+
 // admit decides on a call that did not find the circuit calm.
 func (c *circuit) admit(ctx context.Context) (period uint32, p *probe, err error) {
 	if err := c.readFirst(ctx); err != nil {

@@ -129,6 +129,7 @@ func (g *group) keepTime(ctx context.Context) {
 			g.doubt()
 		}
 		g.beat.Add(1)
+		g.whole.noticeHalfOpen()
 	}
 }
 

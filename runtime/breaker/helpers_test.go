@@ -119,8 +119,12 @@ func hold(ctx context.Context, b *breaker.Breaker) *held {
 	select {
 	case <-admitted:
 		return h
-	case <-h.done:
-		return nil
+	case err := <-h.done:
+		if errors.Is(err, breaker.ErrOpen) {
+			return nil
+		}
+		h.done <- err
+		return h
 	}
 }
 

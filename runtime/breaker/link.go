@@ -145,13 +145,16 @@ func (c *circuit) exchange(r *round) error {
 			return err
 		}
 	}
-	for {
-		a, err := c.report(ctx, r.judge)
-		if err != nil || a.wait == 0 {
-			return err
-		}
-		time.Sleep(a.wait) // the others are reporting their successes
+	if !r.judge {
+		_, err := c.report(ctx, "count")
+		return err
 	}
+	a, err := c.report(ctx, "judge")
+	if err == nil && a.wait > 0 {
+		time.Sleep(a.wait) // the others are reporting their successes
+		_, err = c.report(ctx, "conclude")
+	}
+	return err
 }
 
 // needsClock reports whether there is a success to place among the fleet's
@@ -162,7 +165,7 @@ func (c *circuit) needsClock() bool {
 	return c.succeededAt.Load() != 0 && hub.Uptime()-c.link.answeredAt > clockLife
 }
 
-func (c *circuit) report(ctx context.Context, judge bool) (answer, error) {
+func (c *circuit) report(ctx context.Context, purpose string) (answer, error) {
 	g, l := c.group, &c.link
 	c.mu.Lock()
 	now, succeededAt := hub.Uptime(), time.Duration(c.succeededAt.Load())
@@ -173,7 +176,7 @@ func (c *circuit) report(ctx context.Context, judge bool) (answer, error) {
 	failures := c.counts.unsent
 	c.counts.unsent = 0
 	args := c.counts.takeSuccesses(&g.rules, []any{
-		l.epoch, judge, g.ratio, g.min, g.failures, g.ownSubscriptions(), g.pollWait.Microseconds(),
+		l.epoch, purpose, g.ratio, g.min, g.failures, g.ownSubscriptions(), g.pollWait.Microseconds(),
 		failures, l.serverTimeOf(succeededAt),
 	})
 	c.mu.Unlock()

@@ -4,7 +4,7 @@
 -- asked for their successes. The reply's wait then says when to judge again.
 --
 -- ARGV[5]   the epoch that the counts belong to
--- ARGV[6]   1 to judge, 0 only to count
+-- ARGV[6]   "count", "judge", or "conclude" once the wait is over
 -- ARGV[7]   the ratio
 -- ARGV[8]   the least number of calls for the ratio
 -- ARGV[9]   the number of consecutive failures, or 0 to use the ratio
@@ -48,16 +48,18 @@ add('f', 0, tonumber(ARGV[12]))
 for i = 14, #ARGV, 2 do add('s', tonumber(ARGV[i]), tonumber(ARGV[i + 1])) end
 expire()
 
-if not crossed(count(math.max(now - window, math.min(tonumber(ARGV[13]), now - 1)))) then
+local opens = crossed(count(math.max(now - window, math.min(tonumber(ARGV[13]), now - 1))))
+if ARGV[6] == 'count' then return reply() end
+if not opens then
   if state.judge then unset('judge') end
   return reply()
 end
-if ARGV[6] ~= '1' then return reply() end
-
--- A poll that nobody concluded is too old to go by, and one from the future is from another server's clock.
-if not state.judge or now > state.judge + 1000000 or state.judge > now + pollWait then
-  set('judge', announce() > tonumber(ARGV[10]) and now + pollWait or now)
+if ARGV[6] == 'judge' then
+  -- A time from far in the future is from another server's clock.
+  if not state.judge or state.judge <= now or state.judge > now + pollWait then
+    set('judge', announce() > tonumber(ARGV[10]) and now + pollWait or now)
+  end
+  if now < state.judge then return reply(state.judge - now) end
 end
-if now < state.judge then return reply(state.judge - now) end
 move(true, openFor)
 return reply()
