@@ -18,3 +18,5 @@ require (
 	golang.org/x/sys v0.51.0 // indirect
 	golang.org/x/tools v0.54.0 // indirect
 )
+
+tool github.com/rediskitgen/rediskit/cmd/rediskitgen

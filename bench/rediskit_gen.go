@@ -323,6 +323,317 @@ func (r *RedisGuarded) RebuildHasBloom(ctx context.Context, keys iter.Seq2[int64
 	return r.hasBloom.Rebuild(ctx, keys)
 }
 
+// RedisUsersConfig configures a RedisUsers. It starts with the values of the directives.
+type RedisUsersConfig struct {
+	// Name keeps this value's state in Redis apart from that of another RedisUsers.
+	Name string
+
+	Small struct {
+		Cache cache.Config
+	}
+	Large struct {
+		Cache cache.Config
+	}
+	LocalSmall struct {
+		Cache cache.Config
+	}
+	LocalLarge struct {
+		Cache cache.Config
+	}
+	Tagged struct {
+		Cache cache.Config
+	}
+	Touch struct {
+		Evict cache.WriteConfig
+	}
+}
+
+// RedisUsers implements Users with its redis directives applied.
+type RedisUsers struct {
+	inner           Users
+	smallCache      *cache.Method[int64, *User]
+	tx              rediskit.Binding
+	largeCache      *cache.Method[int64, []User]
+	localSmallCache *cache.Method[int64, *User]
+	localLargeCache *cache.Method[int64, []User]
+	taggedCache     *cache.Method[int64, *User]
+	touchWriter     *cache.Writer
+}
+
+var _ Users = (*RedisUsers)(nil)
+
+// NewRedisUsers returns a RedisUsers on kit. It does not wait for Redis.
+func NewRedisUsers(kit *rediskit.Kit, inner Users, options ...func(*RedisUsersConfig)) (*RedisUsers, error) {
+	if kit == nil {
+		return nil, errors.New("NewRedisUsers: kit is nil")
+	}
+	if inner == nil {
+		return nil, errors.New("NewRedisUsers: inner is nil")
+	}
+	var cfg RedisUsersConfig
+	cfg.Small.Cache = cache.Config{
+		TTL:         5 * time.Minute,
+		Jitter:      0.1,
+		NotFoundTTL: 30 * time.Second,
+		LocalSize:   32 << 20,
+	}
+	cfg.Large.Cache = cache.Config{
+		TTL:         5 * time.Minute,
+		Jitter:      0.1,
+		NotFoundTTL: 30 * time.Second,
+		LocalSize:   32 << 20,
+	}
+	cfg.LocalSmall.Cache = cache.Config{
+		TTL:         5 * time.Minute,
+		Jitter:      0.1,
+		NotFoundTTL: 30 * time.Second,
+		Local:       time.Minute,
+		LocalSize:   32 << 20,
+	}
+	cfg.LocalLarge.Cache = cache.Config{
+		TTL:         5 * time.Minute,
+		Jitter:      0.1,
+		NotFoundTTL: 30 * time.Second,
+		Local:       time.Minute,
+		LocalSize:   32 << 20,
+	}
+	cfg.Tagged.Cache = cache.Config{
+		TTL:         5 * time.Minute,
+		Jitter:      0.1,
+		NotFoundTTL: 30 * time.Second,
+		LocalSize:   32 << 20,
+	}
+	for _, option := range options {
+		option(&cfg)
+	}
+
+	r := &RedisUsers{inner: inner}
+	var err error
+	if r.smallCache, err = cache.NewComparable(kit, cache.Spec[int64, *User]{
+		Keys:    redisUsersSmallKeys,
+		Codec:   redisCodecUserPointer(),
+		Variant: cfg.Name,
+		Shape:   "7bfdae062e3a12f0",
+		Missing: func(result *User) bool {
+			return result == nil
+		},
+	}, cfg.Small.Cache); err != nil {
+		return nil, err
+	}
+	if r.largeCache, err = cache.NewComparable(kit, cache.Spec[int64, []User]{
+		Keys:    redisUsersLargeKeys,
+		Codec:   redisCodecUserList(),
+		Variant: cfg.Name,
+		Shape:   "c5ad51da32b1cd4a",
+	}, cfg.Large.Cache); err != nil {
+		return nil, err
+	}
+	if r.localSmallCache, err = cache.NewComparable(kit, cache.Spec[int64, *User]{
+		Keys:    redisUsersLocalSmallKeys,
+		Codec:   redisCodecUserPointer(),
+		Variant: cfg.Name,
+		Shape:   "955a963d826f1600",
+		Missing: func(result *User) bool {
+			return result == nil
+		},
+	}, cfg.LocalSmall.Cache); err != nil {
+		return nil, err
+	}
+	if r.localLargeCache, err = cache.NewComparable(kit, cache.Spec[int64, []User]{
+		Keys:    redisUsersLocalLargeKeys,
+		Codec:   redisCodecUserList(),
+		Variant: cfg.Name,
+		Shape:   "cf3f49cb6148b12c",
+	}, cfg.LocalLarge.Cache); err != nil {
+		return nil, err
+	}
+	if r.taggedCache, err = cache.NewComparable(kit, cache.Spec[int64, *User]{
+		Keys:    redisUsersTaggedKeys,
+		Codec:   redisCodecUserPointer(),
+		Variant: cfg.Name,
+		Tags: func(id int64) []string {
+			return []string{"user:" + key.Plain(id)}
+		},
+		Shape: "9f3dc2ba2fe58927",
+		Missing: func(result *User) bool {
+			return result == nil
+		},
+	}, cfg.Tagged.Cache); err != nil {
+		return nil, err
+	}
+	if r.touchWriter, err = cache.NewWriter(kit, "main-g6ug.Users.Touch", cfg.Touch.Evict); err != nil {
+		return nil, err
+	}
+	if err := rediskit.Claim(kit, "github.com/rediskitgen/rediskit/bench.Users", cfg.Name); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// Small applies:
+//
+//	cache
+func (r *RedisUsers) Small(ctx context.Context, id int64) (*User, error) {
+	ctx = r.tx.Apply(ctx)
+	return r.smallCache.Get(ctx, id, r.loadSmall)
+}
+
+func (r *RedisUsers) loadSmall(ctx context.Context, id int64) (*User, error) {
+	return r.inner.Small(ctx, id)
+}
+
+// Large applies:
+//
+//	cache
+func (r *RedisUsers) Large(ctx context.Context, id int64) ([]User, error) {
+	ctx = r.tx.Apply(ctx)
+	return r.largeCache.Get(ctx, id, r.loadLarge)
+}
+
+func (r *RedisUsers) loadLarge(ctx context.Context, id int64) ([]User, error) {
+	return r.inner.Large(ctx, id)
+}
+
+// LocalSmall applies:
+//
+//	cache local=1m
+func (r *RedisUsers) LocalSmall(ctx context.Context, id int64) (*User, error) {
+	ctx = r.tx.Apply(ctx)
+	return r.localSmallCache.Get(ctx, id, r.loadLocalSmall)
+}
+
+func (r *RedisUsers) loadLocalSmall(ctx context.Context, id int64) (*User, error) {
+	return r.inner.LocalSmall(ctx, id)
+}
+
+// LocalLarge applies:
+//
+//	cache local=1m
+func (r *RedisUsers) LocalLarge(ctx context.Context, id int64) ([]User, error) {
+	ctx = r.tx.Apply(ctx)
+	return r.localLargeCache.Get(ctx, id, r.loadLocalLarge)
+}
+
+func (r *RedisUsers) loadLocalLarge(ctx context.Context, id int64) ([]User, error) {
+	return r.inner.LocalLarge(ctx, id)
+}
+
+// Tagged applies:
+//
+//	cache tags=user:{id}
+func (r *RedisUsers) Tagged(ctx context.Context, id int64) (*User, error) {
+	ctx = r.tx.Apply(ctx)
+	return r.taggedCache.Get(ctx, id, r.loadTagged)
+}
+
+func (r *RedisUsers) loadTagged(ctx context.Context, id int64) (*User, error) {
+	return r.inner.Tagged(ctx, id)
+}
+
+// Many applies:
+//
+//	cache batch=Small
+func (r *RedisUsers) Many(ctx context.Context, ids []int64) (map[int64]*User, error) {
+	ctx = r.tx.Apply(ctx)
+	batch := cache.Batch[int64, *User, int64, *User]{
+		Key:    cache.Same[int64],
+		Wrap:   cache.Same[*User],
+		Unwrap: cache.Same[*User],
+	}
+	return cache.GetMany(ctx, r.smallCache, batch, ids, func(ctx context.Context, ids []int64) (map[int64]*User, error) {
+		return r.loadMany(ctx, ids)
+	})
+}
+
+func (r *RedisUsers) loadMany(ctx context.Context, ids []int64) (map[int64]*User, error) {
+	return r.inner.Many(ctx, ids)
+}
+
+// Touch applies:
+//
+//	evict Small(id)
+func (r *RedisUsers) Touch(ctx context.Context, id int64) error {
+	ctx = r.tx.Apply(ctx)
+	_, err := cache.Write(ctx, r.touchWriter, func(t *cache.Targets, _ *struct{}) {
+		redisUsersSmallKeys.Evict(t, id)
+	}, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, r.inner.Touch(ctx, id)
+	})
+	return err
+}
+
+var redisUsersSmallKeys = cache.Keys[int64]{
+	Name: "main-g6ug.Users.Small",
+	Key: func(b []byte, id int64) []byte {
+		b = append(b, "main-g6ug.Users.Small:"...)
+		return key.Int(b, id)
+	},
+}
+
+// With returns r round an inner value that is bound to an open transaction. Its reads bypass the cache, and its writes only evict.
+func (r *RedisUsers) With(inner Users) *RedisUsers {
+	bound := *r
+	bound.inner, bound.tx = inner, r.tx.Bound()
+	return &bound
+}
+
+// EvictSmall removes an entry of Small, on every instance.
+func (r *RedisUsers) EvictSmall(ctx context.Context, id int64) error {
+	return r.smallCache.Evict(r.tx.Apply(ctx), id)
+}
+
+var redisUsersLargeKeys = cache.Keys[int64]{
+	Name: "main-g6ug.Users.Large",
+	Key: func(b []byte, id int64) []byte {
+		b = append(b, "main-g6ug.Users.Large:"...)
+		return key.Int(b, id)
+	},
+}
+
+// EvictLarge removes an entry of Large, on every instance.
+func (r *RedisUsers) EvictLarge(ctx context.Context, id int64) error {
+	return r.largeCache.Evict(r.tx.Apply(ctx), id)
+}
+
+var redisUsersLocalSmallKeys = cache.Keys[int64]{
+	Name: "main-g6ug.Users.LocalSmall",
+	Key: func(b []byte, id int64) []byte {
+		b = append(b, "main-g6ug.Users.LocalSmall:"...)
+		return key.Int(b, id)
+	},
+}
+
+// EvictLocalSmall removes an entry of LocalSmall, on every instance.
+func (r *RedisUsers) EvictLocalSmall(ctx context.Context, id int64) error {
+	return r.localSmallCache.Evict(r.tx.Apply(ctx), id)
+}
+
+var redisUsersLocalLargeKeys = cache.Keys[int64]{
+	Name: "main-g6ug.Users.LocalLarge",
+	Key: func(b []byte, id int64) []byte {
+		b = append(b, "main-g6ug.Users.LocalLarge:"...)
+		return key.Int(b, id)
+	},
+}
+
+// EvictLocalLarge removes an entry of LocalLarge, on every instance.
+func (r *RedisUsers) EvictLocalLarge(ctx context.Context, id int64) error {
+	return r.localLargeCache.Evict(r.tx.Apply(ctx), id)
+}
+
+var redisUsersTaggedKeys = cache.Keys[int64]{
+	Name: "main-g6ug.Users.Tagged",
+	Key: func(b []byte, id int64) []byte {
+		b = append(b, "main-g6ug.Users.Tagged:"...)
+		return key.Int(b, id)
+	},
+}
+
+// EvictTagged removes an entry of Tagged, on every instance.
+func (r *RedisUsers) EvictTagged(ctx context.Context, id int64) error {
+	return r.taggedCache.Evict(r.tx.Apply(ctx), id)
+}
+
 // RedisLimitedConfig configures a RedisLimited. It starts with the values of the directives.
 type RedisLimitedConfig struct {
 	// Name keeps this value's state in Redis apart from that of another RedisLimited.
@@ -545,6 +856,36 @@ func redisDecodeUser(d *codec.Decoder, v *User) {
 
 func redisCloneUser(c *codec.Cloner, v *User) {
 	v.Roles = codec.CloneSlice(c, v.Roles)
+}
+
+func redisCodecUserList() codec.Codec[[]User] {
+	return codec.New(
+		0xf08e55db5b125d8d,
+		func(dst []byte, v []User) ([]byte, error) {
+			e := new(codec.NewEncoder(dst))
+			if e.Len(len(v), v == nil) {
+				for i := range v {
+					redisEncodeUser(e, &v[i])
+				}
+			}
+			return e.Finish()
+		},
+		func(data string) (v []User, _ error) {
+			d := new(codec.NewDecoder(data))
+			for i := range codec.MakeSlice(d, &v, 21) {
+				redisDecodeUser(d, &v[i])
+			}
+			return v, d.Finish()
+		},
+		func(v []User, measure bool) ([]User, int) {
+			c := new(codec.NewCloner(measure))
+			v = codec.CloneSlice(c, v)
+			for i := range v {
+				redisCloneUser(c, &v[i])
+			}
+			return v, c.Size()
+		},
+	)
 }
 
 // A compile error below means that a type has changed: run go generate.

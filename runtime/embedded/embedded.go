@@ -54,7 +54,7 @@ func (s *Server) expire(ctx context.Context) {
 		now := time.Now()
 		s.mini.FastForward(now.Sub(last))
 		// Each step visits every key, so a large store is visited less often.
-		last, pause = now, max(expiryStep, 10*time.Since(now))
+		last, pause = now, min(max(expiryStep, 10*time.Since(now)), 10*expiryStep)
 	}
 }
 

@@ -1,0 +1,231 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"sync/atomic"
+)
+
+// Users is the source behind the cache rows.
+type Users interface {
+	//redis:cache
+	Small(ctx context.Context, id int64) (*User, error)
+	//redis:cache
+	Large(ctx context.Context, id int64) ([]User, error)
+	//redis:cache local=1m
+	LocalSmall(ctx context.Context, id int64) (*User, error)
+	//redis:cache local=1m
+	LocalLarge(ctx context.Context, id int64) ([]User, error)
+	//redis:cache tags=user:{id}
+	Tagged(ctx context.Context, id int64) (*User, error)
+	//redis:cache batch=Small
+	Many(ctx context.Context, ids []int64) (map[int64]*User, error)
+	//redis:evict Small(id)
+	Touch(ctx context.Context, id int64) error
+}
+
+// source answers at once, so that a miss times only the cache.
+type source struct {
+	loads atomic.Int64
+	user  User
+}
+
+func newSource() *source { return &source{user: *small(1000)} }
+
+func (s *source) Small(_ context.Context, id int64) (*User, error) {
+	s.loads.Add(1)
+	user := s.user
+	user.ID = id
+	return &user, nil
+}
+
+func (s *source) Large(_ context.Context, id int64) ([]User, error) {
+	s.loads.Add(1)
+	return large(id), nil
+}
+
+func (s *source) LocalSmall(ctx context.Context, id int64) (*User, error)  { return s.Small(ctx, id) }
+func (s *source) LocalLarge(ctx context.Context, id int64) ([]User, error) { return s.Large(ctx, id) }
+func (s *source) Tagged(ctx context.Context, id int64) (*User, error)      { return s.Small(ctx, id) }
+func (s *source) Touch(context.Context, int64) error                       { return nil }
+
+func (s *source) Many(ctx context.Context, ids []int64) (map[int64]*User, error) {
+	users := make(map[int64]*User, len(ids))
+	for _, id := range ids {
+		users[id], _ = s.Small(ctx, id)
+	}
+	return users, nil
+}
+
+// getter is a cached read.
+type getter[V any] struct {
+	name string
+	get  func(context.Context, int64) (V, error)
+}
+
+// keySpace says which of n keys each call reads.
+type keySpace struct {
+	n    int
+	pick func(worker, n int) int64
+}
+
+// disjoint gives each worker keys of its own.
+func disjoint(e *env, total int) keySpace {
+	each := max(1, total/e.goroutines)
+	return keySpace{each * e.goroutines, func(worker, n int) int64 { return int64(worker*each + n%each) }}
+}
+
+// zipf has all workers draw from one skewed distribution.
+func zipf(_ *env, total int) keySpace {
+	random, draws := rand.NewZipf(rand.New(rand.NewPCG(1, 2)), 1.1, 1, uint64(total-1)), make([]int64, 1<<16)
+	for i := range draws {
+		draws[i] = int64(random.Uint64())
+	}
+	return keySpace{total, func(worker, n int) int64 { return draws[(worker*997+n)%len(draws)] }}
+}
+
+var errWrongUser = errors.New("another user came back")
+
+func isSmall(u *User, id int64) bool  { return u.ID == id && len(u.Roles) == 2 }
+func isLarge(u []User, id int64) bool { return len(u) == 200 && isSmall(&u[199], id+199) }
+
+func reads[V any](g getter[V], is func(V, int64) bool, pick func(worker, n int) int64) side {
+	return side{g.name, func(worker, n int) error {
+		id := pick(worker, n)
+		v, err := g.get(ctx, id)
+		if err == nil && !is(v, id) {
+			return errWrongUser
+		}
+		return err
+	}}
+}
+
+// hits warms every getter, and has its side fail if it ever loads again.
+func hits[V any](src *source, keys keySpace, is func(V, int64) bool, getters ...getter[V]) (sides []side) {
+	var warm int64
+	for _, g := range getters {
+		for id := range 2 * keys.n {
+			must(g.get(ctx, int64(id%keys.n)))
+		}
+		read := reads(g, is, keys.pick).call
+		sides = append(sides, side{g.name, func(worker, n int) error {
+			if loads := src.loads.Load(); loads != warm {
+				return fmt.Errorf("%d reads were no hits", loads-warm)
+			}
+			return read(worker, n)
+		}})
+	}
+	warm = src.loads.Load()
+	return sides
+}
+
+func cachedUsers(e *env) (*source, *RedisUsers) {
+	src := newSource()
+	return src, must(NewRedisUsers(e.kit(), src))
+}
+
+func smallHits(space func(*env, int) keySpace, method func(*RedisUsers, context.Context, int64) (*User, error)) func(*env) []side {
+	return func(e *env) []side {
+		src, users := cachedUsers(e)
+		ours := getter[*User]{"rediskit", func(ctx context.Context, id int64) (*User, error) { return method(users, ctx, id) }}
+		return hits(src, space(e, 1024), isSmall, ours, rueidisMsgpack(e, src.Small, false), goRedisCache(e, src.Small).getter)
+	}
+}
+
+func init() {
+	register(
+		row{work: "cache: Redis hit, small", targets: map[int]float64{1: 0, 8: 1, 64: 4}, sides: smallHits(disjoint, (*RedisUsers).Small)},
+		row{work: "cache: Redis hit, small, Zipf keys", targets: map[int]float64{8: 1, 64: 4}, sides: smallHits(zipf, (*RedisUsers).Small)},
+		row{work: "cache: Redis hit, small, tagged", targets: map[int]float64{1: 0, 8: 0, 64: 2}, sides: smallHits(disjoint, (*RedisUsers).Tagged)},
+		row{work: "cache: Redis hit against a bare GET", targets: map[int]float64{1: 1 / 1.15}, sides: bareGet},
+		row{work: "cache: Redis hit, large", targets: map[int]float64{1: 0, 8: 1, 64: 4}, sides: func(e *env) []side {
+			src, users := cachedUsers(e)
+			return hits(src, disjoint(e, 128), isLarge, getter[[]User]{"rediskit", users.Large}, rueidisMsgpack(e, src.Large, false), goRedisCache(e, src.Large).getter)
+		}},
+		row{work: "cache: local hit, small", targets: map[int]float64{1: 8, 8: 8, 64: 8}, inProcess: true, sides: func(e *env) []side {
+			src, users := cachedUsers(e)
+			return hits(src, disjoint(e, 1024), isSmall, getter[*User]{"rediskit", users.LocalSmall}, rueidisMsgpack(e, src.Small, true))
+		}},
+		row{work: "cache: local hit, large", targets: map[int]float64{1: 8, 8: 8, 64: 8}, inProcess: true, sides: func(e *env) []side {
+			src, users := cachedUsers(e)
+			return hits(src, disjoint(e, 128), isLarge, getter[[]User]{"rediskit", users.LocalLarge}, rueidisMsgpack(e, src.Large, true))
+		}},
+		row{work: "cache: miss and fill, against go-redis/cache", targets: map[int]float64{1: 0, 8: 1, 64: 2}, sides: func(e *env) []side {
+			src, users := cachedUsers(e)
+			return misses(getter[*User]{"rediskit", users.Small}, goRedisCache(e, src.Small).getter)
+		}},
+		row{work: "cache: miss and fill, against rueidisaside", targets: map[int]float64{1: 1, 8: 1, 64: 2}, sides: func(e *env) []side {
+			src, users := cachedUsers(e)
+			return misses(getter[*User]{"rediskit", users.Small}, rueidisAside(e, src.Small))
+		}},
+		row{work: "cache: batch of 20 hits", targets: map[int]float64{1: 0, 8: 1, 64: 2}, sides: batchHits},
+		row{work: "cache: 95% reads, 5% evicting writes", targets: map[int]float64{1: 0, 8: 1, 64: 2}, sides: readsAndWrites},
+	)
+}
+
+func bareGet(e *env) []side {
+	src, users := cachedUsers(e)
+	keys, client := disjoint(e, 1024), e.goRedis()
+	ours := hits(src, keys, isSmall, getter[*User]{"rediskit", users.Small})
+	for id := range int64(keys.n) {
+		check(client.Set(ctx, peerKey("bare", id), pack(small(id)), 0).Err())
+	}
+	return append(ours, side{"go-redis GET", func(worker, n int) error {
+		return client.Get(ctx, peerKey("bare", keys.pick(worker, n))).Err()
+	}})
+}
+
+func misses(getters ...getter[*User]) (sides []side) {
+	for _, g := range getters {
+		sides = append(sides, reads(g, isSmall, func(worker, n int) int64 { return int64(n)<<8 | int64(worker) }))
+	}
+	return sides
+}
+
+func batchHits(e *env) []side {
+	const size = 20
+	src, users := cachedUsers(e)
+	batch := func(many func(context.Context, []int64) (map[int64]*User, error)) func(context.Context, int64) (map[int64]*User, error) {
+		return func(ctx context.Context, first int64) (map[int64]*User, error) {
+			ids := make([]int64, size)
+			for i := range ids {
+				ids[i] = first*size + int64(i)
+			}
+			return many(ctx, ids)
+		}
+	}
+	is := func(users map[int64]*User, first int64) bool {
+		return len(users) == size && isSmall(users[first*size], first*size)
+	}
+	return hits(src, disjoint(e, 128), is,
+		getter[map[int64]*User]{"rediskit", batch(users.Many)},
+		getter[map[int64]*User]{"rueidis MGET + msgpack", batch(rueidisMany(e, src))})
+}
+
+func readsAndWrites(e *env) []side {
+	src, users := cachedUsers(e)
+	keys, cached, client := disjoint(e, 1021), goRedisCache(e, src.Small), e.rueidis()
+	mixed := func(g getter[*User], evict func(context.Context, int64) error) side {
+		read := reads(g, isSmall, keys.pick).call
+		return side{g.name, func(worker, n int) error {
+			if n%20 == 19 {
+				return evict(ctx, keys.pick(worker, n/20))
+			}
+			return read(worker, n)
+		}}
+	}
+	return []side{
+		mixed(getter[*User]{"rediskit", users.Small}, users.Touch),
+		mixed(cached.getter, cached.evict),
+		mixed(rueidisGetter(client, src.Small, false), func(ctx context.Context, id int64) error {
+			return client.Do(ctx, client.B().Del().Key(peerKey("rueidis", id)).Build()).Error()
+		}),
+	}
+}
+
+func peerKey(peer string, id int64) string {
+	return "bench:" + peer + ":user:" + strconv.FormatInt(id, 10)
+}
