@@ -52,6 +52,8 @@ type Table struct {
 	Name string
 	// Columns are those of the model, and Key those of them that identify a row.
 	Columns, Key []string
+	// JSON lists the columns whose fields are structs, maps or slices, and so need JSON.
+	JSON []string
 }
 
 // Find returns the position of each of the model's columns among those that the
@@ -70,16 +72,23 @@ func (t Table) Find(have []string) ([]int, error) {
 	return positions, nil
 }
 
+// KeyWithin reports whether all of the key's columns are among these.
+func (t Table) KeyWithin(columns []string) bool { return within(t.Key, columns) }
+
+func within(some, all []string) bool {
+	for _, column := range some {
+		if !slices.ContainsFunc(all, func(name string) bool { return strings.EqualFold(name, column) }) {
+			return false
+		}
+	}
+	return true
+}
+
 // CheckUnique returns an error that stops the feed unless one of the table's
 // unique indexes, each given by its columns, makes the model's key unique.
 func (t Table) CheckUnique(indexes [][]string) error {
-	outsideKey := func(column string) bool {
-		return !slices.ContainsFunc(t.Key, func(name string) bool { return strings.EqualFold(name, column) })
-	}
-	for _, columns := range indexes {
-		if !slices.ContainsFunc(columns, outsideKey) {
-			return nil
-		}
+	if slices.ContainsFunc(indexes, func(columns []string) bool { return within(columns, t.Key) }) {
+		return nil
 	}
 	return Stopf("table %s has no primary key or unique index on (%s), so its rows could overwrite each other; set key= to its primary key",
 		t.Name, strings.Join(t.Key, ", "))
@@ -112,6 +121,11 @@ func (s *Store[K, T]) Capture(ctx context.Context, c Capture[T]) error {
 // Table describes the model's table to a Source.
 func (s *Store[K, T]) Table() Table {
 	t := Table{Model: s.hub.Prefix() + s.name, Name: s.table, Columns: slices.Clone(s.names), Key: s.namesAt(s.key)}
+	for _, c := range s.columns {
+		if strings.TrimPrefix(c.kind, "*") == "json" {
+			t.JSON = append(t.JSON, c.name)
+		}
+	}
 	if schema, name, ok := strings.Cut(s.table, "."); ok {
 		t.Schema, t.Name = schema, name
 	}

@@ -74,6 +74,9 @@ func (q *queue[T]) add(c change[T]) error {
 // mark records a commit after the changes so far. Those that are still queued go out at once.
 func (q *queue[T]) mark(c commit) error {
 	q.mu.Lock()
+	if c.at.IsZero() && q.commit != nil {
+		c.at = q.commit.at // the source is idle, but Redis has yet to catch up
+	}
 	q.commit = &c
 	q.mu.Unlock()
 	signal(q.wake)
