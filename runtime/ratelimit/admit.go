@@ -16,21 +16,18 @@ func admit(ctx context.Context, tickets []ticket) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		refuser, err := tryAll(ctx, tickets)
+		err := tryAll(ctx, tickets)
 		if err == nil {
 			return awaitTurn(ctx, tickets)
 		}
-		if refuser.wait == 0 {
-			return err
-		}
 		refusal, refused := errors.AsType[*Error](err)
-		if !refused {
+		if !refused || refusal.limiter.wait == 0 {
 			return err
 		}
 		if firstRefused == 0 {
 			firstRefused = hub.Uptime()
 		}
-		if refusal.RetryAfter > patience(ctx, refuser.wait-(hub.Uptime()-firstRefused)) {
+		if refusal.RetryAfter > patience(ctx, refusal.limiter.wait-(hub.Uptime()-firstRefused)) {
 			return err
 		}
 		hub.Sleep(ctx, refusal.RetryAfter)
@@ -45,14 +42,14 @@ func patience(ctx context.Context, wait time.Duration) time.Duration {
 	return wait
 }
 
-// tryAll makes one attempt. If a limiter does not admit the call, it returns that one and holds no permit.
-func tryAll(ctx context.Context, tickets []ticket) (*Limiter, error) {
+// tryAll makes one attempt. After an error it holds no permit.
+func tryAll(ctx context.Context, tickets []ticket) error {
 	// A refusal that is already known saves taking the earlier permits and giving them back.
 	for i := 1; i < len(tickets); i++ {
 		t := &tickets[i]
 		if b := t.limiter.budget; b.cfg.Lease == 0 {
 			if retry := b.known(t.key).refusedFor(&t.request); retry > 0 {
-				return t.limiter, &Error{RetryAfter: retry, limiter: t.limiter}
+				return &Error{RetryAfter: retry, limiter: t.limiter}
 			}
 		}
 	}
@@ -60,10 +57,10 @@ func tryAll(ctx context.Context, tickets []ticket) (*Limiter, error) {
 		t := &tickets[i]
 		if err := t.limiter.try(ctx, t); err != nil {
 			release(ctx, tickets[:i])
-			return t.limiter, err
+			return err
 		}
 	}
-	return nil, nil
+	return nil
 }
 
 // awaitTurn sleeps until the call is first in its Leaky queues.
@@ -84,18 +81,28 @@ func release(ctx context.Context, tickets []ticket) {
 	if len(tickets) == 0 {
 		return
 	}
-	held, done := slices.Clone(tickets), make(chan struct{})
+	held := slices.Clone(tickets)
 	for i := range tickets {
 		tickets[i].source = fromNowhere
 	}
-	go func() {
-		defer close(done)
+	_ = await(ctx, func() {
 		for i := range held {
 			held[i].limiter.budget.giveBack(&held[i])
 		}
+	})
+}
+
+// await waits for work until ctx ends. The work goes on regardless.
+func await(ctx context.Context, work func()) error {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		work()
 	}()
 	select {
 	case <-done:
+		return nil
 	case <-ctx.Done():
+		return ctx.Err()
 	}
 }

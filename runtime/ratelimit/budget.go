@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -34,6 +35,7 @@ type budget struct {
 
 	everyone  caller // of the empty by
 	callers   *callerTable
+	leases    sync.Map    // the blocks of all callers
 	remembers atomic.Bool // callers has held one of this budget's
 	stacked   atomic.Bool // some of its permits are taken on condition that other limiters agree
 }
@@ -66,6 +68,9 @@ func budgetOf(h *hub.Hub, name string, cfg Config) *budget {
 		b := &budget{hub: h, name: name, prefix: h.Prefix() + "~limit:" + id + ":", cfg: cfg, callers: callersOf(h)}
 		b.peers = headcountOf(h, h.Prefix()+"~instances:"+id)
 		b.ledger = newLedger(h, cfg, b.peers, b.deposit)
+		if cfg.Lease > 0 {
+			h.OnClose(b.endLeases)
+		}
 		return b
 	})
 }

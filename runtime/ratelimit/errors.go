@@ -50,3 +50,26 @@ func (e *Error) Status() Status {
 	}
 	return status
 }
+
+// costError is for a cost that its limiter could never admit.
+type costError struct {
+	limiter *Limiter
+	cost    int64
+}
+
+func (e *costError) Error() string {
+	return fmt.Sprintf("%v: a call costs %d, and %s admits costs from 0 to %d", ErrCost, e.cost, e.limiter.name, e.limiter.budget.cfg.capacity())
+}
+
+func (e *costError) Unwrap() error { return ErrCost }
+
+// refuser returns the limiter that err comes from, or nil.
+func refuser(err error) *Limiter {
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return refusal.limiter
+	}
+	if impossible, ok := errors.AsType[*costError](err); ok {
+		return impossible.limiter
+	}
+	return nil
+}

@@ -1,7 +1,9 @@
 package ratelimit
 
 import (
+	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
@@ -32,16 +34,19 @@ type block struct {
 	unleased int64 // the permits that Redis had left
 	// These are Uptimes. They count from before the request was sent, so the lease ends here before it does in Redis.
 	expires, resets time.Duration
-	timer           *time.Timer
+
+	end   func() // gives back what is left
+	timer *time.Timer
+	held  *sync.Map // its budget's blocks
 }
 
-// deposit keeps a block for the key's calls, and gives back what is left of it when it expires.
+// deposit keeps a block for the key's calls until it expires.
 func (b *budget) deposit(key string, leased *block) {
 	c := b.remember(key)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.blocks = append(c.blocks, leased)
-	leased.timer = time.AfterFunc(leased.expires-hub.Uptime(), func() {
+	leased.end = func() {
 		c.mu.Lock()
 		left := leased.left
 		c.drop(leased)
@@ -49,11 +54,27 @@ func (b *budget) deposit(key string, leased *block) {
 		if left > 0 {
 			b.refund(refund{key, left, leased.receipt})
 		}
+	}
+	leased.held = &b.leases
+	b.leases.Store(leased, nil)
+	leased.timer = time.AfterFunc(leased.expires-hub.Uptime(), leased.end)
+}
+
+// endLeases keeps an instance that shuts down from taking unspent permits with it.
+func (b *budget) endLeases(ctx context.Context) error {
+	return await(ctx, func() {
+		var ending sync.WaitGroup
+		for leased := range b.leases.Range {
+			ending.Go(leased.(*block).end)
+		}
+		ending.Wait()
 	})
 }
 
 func (c *caller) drop(leased *block) {
 	leased.left = 0
+	leased.timer.Stop()
+	leased.held.Delete(leased)
 	c.blocks = slices.DeleteFunc(c.blocks, func(b *block) bool { return b == leased })
 }
 
@@ -73,7 +94,6 @@ func (c *caller) spend(cost int64, t *ticket) bool {
 		t.verdict = verdict{remaining: leased.unleased + leased.left, reset: leased.resets - now, receipt: leased.receipt}
 		t.block = leased
 		if leased.left == 0 {
-			leased.timer.Stop()
 			c.drop(leased)
 		}
 		return true

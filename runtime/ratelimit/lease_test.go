@@ -53,6 +53,16 @@ func TestNoInstanceIsRefusedForAnothersLease(t *testing.T) {
 	}
 }
 
+func TestCloseGivesLeasesBack(t *testing.T) {
+	server := redistest.Embedded(t)
+	kit, cfg := server.Kit(), Config{Rate: Rate{100, ages}, Lease: 50}
+	expect(t, mustNew(t, kit, "api", cfg).Take(t.Context(), "ann"), nil)
+	expect(t, kit.Close(t.Context()), nil)
+	if got := remaining(t, mustNew(t, server.Kit(), "api", Config{Rate: cfg.Rate}), "ann"); got != 99 {
+		t.Errorf("%d permits are left, want 99", got)
+	}
+}
+
 func TestExpiredBlockIsNotSpentThoughItsTimerIsLate(t *testing.T) {
 	c := caller{blocks: []*block{{left: 10, expires: hub.Uptime() - time.Microsecond}}}
 	if c.spend(1, new(ticket)) {

@@ -2,8 +2,6 @@ package ratelimit
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 )
@@ -26,8 +24,8 @@ func (c Claim) Cost(permits int64) Claim {
 
 func (c Claim) prepare(t *ticket) error {
 	b := c.limiter.budget
-	if most := b.cfg.capacity(); c.cost < 0 || c.cost > most {
-		return fmt.Errorf("%w: a call costs %d, and %s admits costs from 0 to %d", ErrCost, c.cost, b.name, most)
+	if c.cost < 0 || c.cost > b.cfg.capacity() {
+		return &costError{c.limiter, c.cost}
 	}
 	t.limiter = c.limiter
 	t.request = request{key: b.keyOf(c.by), cost: c.cost, depth: float64(b.cfg.Burst), detailed: b.cfg.Lease > 0 || b.cfg.Algorithm == Leaky}
@@ -93,7 +91,7 @@ func (g Grant) GiveBack(ctx context.Context) {
 
 // GiveBackIfRefused calls GiveBack if err is a refusal by one of the later limiters.
 func (g Grant) GiveBackIfRefused(ctx context.Context, err error, later ...*Limiter) {
-	if refusal, ok := errors.AsType[*Error](err); ok && slices.Contains(later, refusal.limiter) {
+	if slices.Contains(later, refuser(err)) {
 		g.GiveBack(ctx)
 	}
 }
