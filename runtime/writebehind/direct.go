@@ -29,6 +29,7 @@ func Direct[R any](ctx context.Context, q *Queue, keys []string, write func(cont
 	}
 	result, err = write(ctx)
 	q.restoreIfFailed(ctx, marks, err)
+	q.afterCommit(ctx, err, func() error { _, err := q.overtake(ctx, keys, ""); return err })
 	return result, err
 }
 
@@ -49,7 +50,26 @@ func DirectUnknown[R any](ctx context.Context, q *Queue, keys func(R) []string, 
 		}
 		q.restoreIfFailed(ctx, marks, err)
 	}
+	q.afterCommit(ctx, err, func() error { _, _, err := q.outwait(ctx, q.patience); return err })
 	return result, err
+}
+
+// afterCommit waits again once a direct write has committed. A call that was
+// queued during it may have reached the sink first, and until that call leaves
+// the queue, reads would show its older value.
+func (q *Queue) afterCommit(ctx context.Context, err error, wait func() error) {
+	settle := func(outcome call.Outcome) {
+		if outcome != call.Succeeded {
+			return
+		}
+		if err := wait(); err != nil && ctx.Err() == nil {
+			q.hub.Report(eventFailed, q.name, err)
+		}
+	}
+	// In a transaction with no end in sight, the flush could be waiting for its locks.
+	if info := call.From(ctx); err == nil && !info.Tx.OnEnd(settle) && !info.Bound {
+		settle(call.Succeeded)
+	}
 }
 
 func (q *Queue) refuseDirect(err error) error {

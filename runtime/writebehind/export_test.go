@@ -6,3 +6,6 @@ import "time"
 func (q *Queue) SetTiming(lease, firstPause, patience time.Duration) {
 	q.timing = timing{lease, firstPause, patience}
 }
+
+// Marshal writes a call's JSON.
+var Marshal = marshal

@@ -2,6 +2,7 @@ package writebehind_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"math"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"github.com/redis/go-redis/v9"
 
@@ -204,6 +206,36 @@ func TestWhatJSONWouldChangeIsRefused(t *testing.T) {
 		}
 	}
 	must(t, set("\ufffd and the text \\ufffd"))
+}
+
+func FuzzTextIsCarriedExactlyOrRefused(f *testing.F) {
+	for _, seed := range []string{"plain", "\xff", `\ufffd`, "\\\xff", "\ufffd<\u2028"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var back string
+		if encoded, err := writebehind.Marshal(text); (err == nil) != utf8.ValidString(text) || err == nil && (json.Unmarshal(encoded, &back) != nil || back != text) {
+			t.Errorf("%q gave %q, %v", text, back, err)
+		}
+	})
+}
+
+func TestRoundTrips(t *testing.T) {
+	t.Parallel()
+	client := redistest.Real(t).Client()
+	trips := redistest.CountTrips(client)
+	in := start(t, redistest.Kit(t, client), newTable(), manual)
+	in.write("upsert", "a", 0) // to load the scripts
+	in.flush()
+	before := trips.Load()
+	for i := range 500 {
+		in.write("upsert", strconv.Itoa(i), i)
+	}
+	queueing := trips.Load() - before
+	in.flush()
+	if flushing := trips.Load() - before - queueing; queueing > 505 || flushing > 100 {
+		t.Errorf("500 calls took %d round trips to queue and %d to flush in bulk", queueing, flushing)
+	}
 }
 
 func TestALostReplyQueuesOnce(t *testing.T) {

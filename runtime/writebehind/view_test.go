@@ -148,6 +148,32 @@ func TestARebuildIncludesQueuedAndDeadKeys(t *testing.T) {
 	})
 }
 
+func TestNoReadShowsACallThatADirectWriteOverwrote(t *testing.T) {
+	t.Parallel()
+	server, db := redistest.Real(t), newTable()
+	r, q := newRepo(t, server.Kit(), db, manual), open(t, server.Kit())
+	applied := make(chan bool)
+	slow, err := writebehind.NewMethod(q, "slow", writebehind.Config{Flush: time.Millisecond, Durability: writebehind.Memory}, writebehind.Handler[args]{
+		Kind: writebehind.Sets,
+		Apply: func(ctx context.Context, a args) error {
+			defer time.Sleep(200 * time.Millisecond)
+			defer close(applied)
+			return db.apply("slow")(ctx, a)
+		},
+	})
+	must(t, err)
+	slow.Start()
+	db.setHook(func(ctx context.Context, call string) error {
+		if call == "direct a=2" {
+			must(t, slow.Set(ctx, "a", args{"a", 1}, 1, nil))
+			<-applied
+		}
+		return nil
+	})
+	must(t, r.setDirectly(t.Context(), args{"a", 2}))
+	r.expect(t, "a", 2)
+}
+
 // register is one row: a write's input is its value, and a read's is -1.
 var register = porcupine.Model{
 	Init: func() any { return 0 },
@@ -173,11 +199,8 @@ func TestHistoriesAreLinearizable(t *testing.T) {
 	var mu sync.Mutex
 	var clients sync.WaitGroup
 	histories, start := map[string][]porcupine.Operation{}, time.Now()
-	// A direct write that overlaps a queued one may be overwritten by it, after reads have seen both; see the manual.
-	var exclusive [2]sync.RWMutex
 	step := func(r *repo, random *rand.Rand, unique int) (err error) {
-		row := random.IntN(len(exclusive))
-		k, op := fmt.Sprint(row), porcupine.Operation{Input: unique, Call: int64(time.Since(start))}
+		k, op := fmt.Sprint(random.IntN(2)), porcupine.Operation{Input: unique, Call: int64(time.Since(start))}
 		switch n := random.IntN(20); {
 		case n < 11:
 			op.Input = -1
@@ -188,12 +211,8 @@ func TestHistoriesAreLinearizable(t *testing.T) {
 			if n == 18 {
 				op.Input = 0
 			}
-			exclusive[row].RLock()
-			defer exclusive[row].RUnlock()
 			err = r.set(t.Context(), args{k, op.Input.(int)})
 		default:
-			exclusive[row].Lock()
-			defer exclusive[row].Unlock()
 			err = r.setDirectly(t.Context(), args{k, unique})
 		}
 		op.Return = int64(time.Since(start))
