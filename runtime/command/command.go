@@ -18,6 +18,8 @@ import (
 type Config struct {
 	// Command is its name, such as "HGET". One that blocks or takes several keys is refused.
 	Command string
+	// Scope, if set, keeps the keys apart from those of every other scope. It is the Name of a generated config.
+	Scope string
 }
 
 // Command is one kind of command. It is safe for concurrent use.
@@ -30,7 +32,7 @@ type Command struct {
 
 // New returns a command. name stands for it in errors and reports.
 func New(kit *rediskit.Kit, name string, cfg Config) (*Command, error) {
-	link, err := direct.New(kit, "command", name)
+	link, err := direct.New(kit, "command", name, cfg.Scope)
 	if err != nil {
 		return nil, err
 	}

@@ -14,12 +14,18 @@ import (
 	"github.com/rediskitgen/rediskit/runtime/wire"
 )
 
+// Config says where an Index keeps its keys.
+type Config struct {
+	// Scope, if set, keeps the keys apart from those of every other scope. It is the Name of a generated config.
+	Scope string
+}
+
 // Index works on geo sets, which each call names by key. It is safe for concurrent use.
 type Index struct{ link *direct.Link }
 
 // New returns an Index. name stands for it in errors and reports.
-func New(kit *rediskit.Kit, name string) (*Index, error) {
-	link, err := direct.New(kit, "geo", name)
+func New(kit *rediskit.Kit, name string, cfg Config) (*Index, error) {
+	link, err := direct.New(kit, "geo", name, cfg.Scope)
 	if err != nil {
 		return nil, err
 	}
@@ -65,16 +71,13 @@ func (x *Index) removing(name wire.Name, member wire.Arg) ([]string, error) {
 }
 
 // Distance answers how far two members are apart. The reply is nil if one is
-// absent; read it with wire.Optional or wire.Value, and [AsDistance].
+// absent; read it with wire.Optional or wire.Value, and wire.AsFloat[Distance].
 func (x *Index) Distance(ctx context.Context, key wire.Name, from, to wire.Arg) wire.Reply {
 	resolved, keyErr := x.link.Key(key)
 	first, firstErr := from.Word()
 	second, err := to.Word()
 	return x.link.Read(ctx, []string{"geodist", resolved, first, second}, cmp.Or(keyErr, firstErr, err))
 }
-
-// AsDistance reads a number of meters.
-func AsDistance(value any) (Distance, error) { return wire.AsFloat[Distance](value) }
 
 // Query is a circle to search.
 type Query struct {

@@ -52,7 +52,7 @@ type Topics[T any] struct {
 
 // New returns the Topics of type T. name stands for it in errors and reports.
 func New[T any](kit *rediskit.Kit, name string, cfg Config) (*Topics[T], error) {
-	link, err := direct.New(kit, "pubsub", name)
+	link, err := direct.New(kit, "pubsub", name, "")
 	if err != nil {
 		return nil, err
 	}

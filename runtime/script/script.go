@@ -12,6 +12,7 @@ import (
 	"github.com/rediskitgen/rediskit/runtime/internal/direct"
 	"github.com/rediskitgen/rediskit/runtime/internal/effect"
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
+	"github.com/rediskitgen/rediskit/runtime/key"
 	"github.com/rediskitgen/rediskit/runtime/rediskit"
 	"github.com/rediskitgen/rediskit/runtime/wire"
 )
@@ -26,6 +27,8 @@ type Config struct {
 	Retry bool
 	// Fractions keeps the fractions of numbers in the reply, which Redis would cut off.
 	Fractions bool
+	// Scope, if set, keeps the keys apart from those of every other scope. It is the Name of a generated config.
+	Scope string
 }
 
 // Script is a Lua script. It is safe for concurrent use.
@@ -38,7 +41,7 @@ type Script struct {
 
 // New returns a script, which Redis loads at its first use. name stands for it in errors and reports.
 func New(kit *rediskit.Kit, name string, cfg Config) (*Script, error) {
-	link, err := direct.New(kit, "script", name)
+	link, err := direct.New(kit, "script", name, cfg.Scope)
 	if err != nil {
 		return nil, err
 	}
@@ -83,11 +86,11 @@ func (s *Script) words(keys []wire.Name, args []wire.Arg) ([]string, error) {
 	}
 	words := make([]string, 0, len(keys)+len(args))
 	for _, name := range keys {
-		key, err := s.link.Key(name)
+		resolved, err := s.link.Key(name)
 		if err != nil {
 			return nil, err
 		}
-		words = append(words, key)
+		words = append(words, resolved)
 	}
 	if err := s.checkTags(words); err != nil {
 		return nil, err
@@ -107,7 +110,7 @@ func (s *Script) checkTags(keys []string) error {
 		return nil
 	}
 	for i := 1; i < len(keys); i++ {
-		if tag := direct.HashTag(keys[0]); keys[i] != keys[0] && (tag == "" || direct.HashTag(keys[i]) != tag) {
+		if tag := key.HashTag(keys[0]); keys[i] != keys[0] && (tag == "" || key.HashTag(keys[i]) != tag) {
 			return errors.New("the keys " + strconv.Quote(keys[0]) + " and " + strconv.Quote(keys[i]) + " need one hash tag that is not empty")
 		}
 	}

@@ -23,14 +23,14 @@ var (
 )
 
 // Merge adds all that [Counter.Count] would count for each of the keys to into,
-// a counter without periods that stays for Keep, and returns its new count.
-func (c *Counter) Merge(ctx context.Context, into wire.Name, from, to time.Time, keys ...wire.Name) (int64, error) {
+// a counter without periods that stays for Keep, and answers its new count.
+func (c *Counter) Merge(ctx context.Context, into wire.Name, from, to time.Time, keys ...wire.Name) wire.Reply {
 	m, err := c.merger(into, from, to, keys)
 	var count any
 	if err == nil {
 		count, err = c.merge(ctx, m)
 	}
-	return wire.Value(c.link.Reply(count, err), wire.AsInt[int64])
+	return c.link.Reply(count, err)
 }
 
 // MergeAfter is Merge as an after-effect.

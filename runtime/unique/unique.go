@@ -13,6 +13,7 @@ import (
 
 	"github.com/rediskitgen/rediskit/runtime/internal/direct"
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
+	"github.com/rediskitgen/rediskit/runtime/key"
 	"github.com/rediskitgen/rediskit/runtime/rediskit"
 	"github.com/rediskitgen/rediskit/runtime/wire"
 )
@@ -33,6 +34,8 @@ type Config struct {
 	// Keep is how long a period's counter stays after the period ends, and any
 	// other counter after its last write. Zero keeps it for ever.
 	Keep time.Duration
+	// Scope, if set, keeps the keys apart from those of every other scope. It is the Name of a generated config.
+	Scope string
 }
 
 // Counter works on the counters that each call names by key. It is safe for concurrent use.
@@ -45,7 +48,7 @@ type Counter struct {
 
 // New returns a Counter. name stands for it in errors and reports.
 func New(kit *rediskit.Kit, name string, cfg Config) (*Counter, error) {
-	link, err := direct.New(kit, "unique", name)
+	link, err := direct.New(kit, "unique", name, cfg.Scope)
 	if err != nil {
 		return nil, err
 	}
@@ -62,19 +65,16 @@ func New(kit *rediskit.Kit, name string, cfg Config) (*Counter, error) {
 	return &Counter{link: link, calendar: calendar{cfg.Per, zone}, keep: cfg.Keep, adds: addsOf(link.Hub)}, nil
 }
 
-// Count returns how many distinct values were added in the periods from that of
+// Count answers how many distinct values were added in the periods from that of
 // from to that of to, both included. A value of several periods counts once.
 // Without periods the times are ignored.
-func (c *Counter) Count(ctx context.Context, key wire.Name, from, to time.Time) (int64, error) {
+func (c *Counter) Count(ctx context.Context, key wire.Name, from, to time.Time) wire.Reply {
 	keys, err := c.keys(key, from, to)
-	var reply wire.Reply
-	if len(keys) > 1 {
-		keys = append(keys, c.scratch(keys[0]))
-		reply = c.link.Reply(c.link.Do(ctx, direct.Call(countScript, len(keys), keys)))
-	} else {
-		reply = c.link.Read(ctx, append([]string{"pfcount"}, keys...), err)
+	if len(keys) <= 1 {
+		return c.link.Read(ctx, append([]string{"pfcount"}, keys...), err)
 	}
-	return wire.Value(reply, wire.AsInt[int64])
+	keys = append(keys, c.scratch(keys[0]))
+	return c.link.Reply(c.link.Do(ctx, direct.Call(countScript, len(keys), keys)))
 }
 
 func (c *Counter) keys(name wire.Name, from, to time.Time) ([]string, error) {
@@ -88,18 +88,18 @@ func (c *Counter) keys(name wire.Name, from, to time.Time) ([]string, error) {
 // base returns a counter's key, or what the keys of its periods start with.
 // Those get a hash tag, so that one command can reach them all.
 func (c *Counter) base(name wire.Name) (string, error) {
-	key, err := c.link.Key(name)
-	if err != nil || c.calendar.per == Always || direct.HashTag(key) != "" {
-		return key, err
+	base, err := c.link.Key(name)
+	if err != nil || c.calendar.per == Always || key.HashTag(base) != "" {
+		return base, err
 	}
 	if name.IsRaw() {
 		if c.link.Hub.Sharded() {
-			err = fmt.Errorf("the raw key %q needs a hash tag, to keep its periods on one server", key)
+			err = fmt.Errorf("the raw key %q needs a hash tag, to keep its periods on one server", base)
 		}
-		return key, err
+		return base, err
 	}
-	prefix := c.link.Hub.Prefix()
-	return prefix + "{" + cmp.Or(strings.TrimPrefix(key, prefix), "!") + "}", nil
+	prefix := c.link.Prefix
+	return prefix + "{" + cmp.Or(strings.TrimPrefix(base, prefix), "!") + "}", nil
 }
 
 // scratch returns a key beside key, which a script deletes before it ends.

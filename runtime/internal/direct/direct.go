@@ -5,10 +5,10 @@ package direct
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/rediskitgen/rediskit/runtime/internal/effect"
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
+	"github.com/rediskitgen/rediskit/runtime/key"
 	"github.com/rediskitgen/rediskit/runtime/rediskit"
 	"github.com/rediskitgen/rediskit/runtime/wire"
 )
@@ -18,14 +18,16 @@ type Link struct {
 	Hub     *hub.Hub
 	Effects *effect.Runner
 	Name    string
+	// Prefix starts every key that is not raw.
+	Prefix string
 
 	pkg string
 	// One command that may not be repeated keeps go-redis from repeating its whole pipeline.
 	once, repeatable *hub.Batcher[hub.Command, hub.Reply]
 }
 
-// New returns a link whose errors start with pkg and name.
-func New(kit *rediskit.Kit, pkg, name string) (*Link, error) {
+// New returns a link whose errors start with pkg and name, and whose keys are apart from other scopes'.
+func New(kit *rediskit.Kit, pkg, name, scope string) (*Link, error) {
 	if kit == nil {
 		return nil, fmt.Errorf("%s: the Kit is nil", pkg)
 	}
@@ -33,7 +35,12 @@ func New(kit *rediskit.Kit, pkg, name string) (*Link, error) {
 		return nil, fmt.Errorf("%s: the name is empty; give one for errors and reports", pkg)
 	}
 	h := (*hub.Hub)(kit)
-	return &Link{Hub: h, Effects: effect.Of(h), Name: name, pkg: pkg, once: pipeline(h, "once"), repeatable: pipeline(h, "repeatable")}, nil
+	l := &Link{Hub: h, Effects: effect.Of(h), Name: name, Prefix: h.Prefix(), pkg: pkg}
+	l.once, l.repeatable = pipeline(h, "once"), pipeline(h, "repeatable")
+	if scope != "" {
+		l.Prefix += "~name:" + string(key.String(nil, scope)) + ":"
+	}
+	return l, nil
 }
 
 func pipeline(h *hub.Hub, name string) *hub.Batcher[hub.Command, hub.Reply] {
@@ -61,7 +68,7 @@ func size(c *hub.Command) (bytes int) {
 }
 
 // Key returns a name as Redis knows it.
-func (l *Link) Key(name wire.Name) (string, error) { return name.In(l.Hub.Prefix()) }
+func (l *Link) Key(name wire.Name) (string, error) { return name.In(l.Prefix) }
 
 // Wrap puts the package and the operation before an error. It keeps nil.
 func (l *Link) Wrap(err error) error {
@@ -139,13 +146,4 @@ func point(args []any, words []string) []any {
 		args = append(args, &words[i])
 	}
 	return args
-}
-
-// HashTag returns the part of a key in braces that decides its Cluster slot, or "".
-func HashTag(key string) string {
-	_, rest, _ := strings.Cut(key, "{")
-	if tag, _, closed := strings.Cut(rest, "}"); closed {
-		return tag
-	}
-	return ""
 }
