@@ -38,6 +38,7 @@ func Start() (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("embedded: %w", err)
 	}
+	servePatterns(mini)
 	ctx, stop := context.WithCancel(context.Background())
 	s := &Server{mini: mini, addr: mini.Addr(), stop: stop}
 	s.ticking.Go(func() { s.expire(ctx) })
