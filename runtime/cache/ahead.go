@@ -33,7 +33,7 @@ func (m *Method[K, V]) refreshLater(ctx context.Context, hit lookup[K, V], load 
 	k, err := m.cloneKey(hit.k)
 	l := &lookup[K, V]{
 		k: k, key: hit.key, tags: hit.tags, ahead: true, state: vacant,
-		version: hit.version, reading: hit.reading, tokens: hit.tokens, keep: true,
+		version: hit.version, held: hit.held, floor: hit.floor, tokens: hit.tokens, keep: true,
 	}
 	ctx = call.With(context.WithoutCancel(ctx), func(i *call.Info) { i.Trace = nil })
 	started := err == nil && m.hub.Go(func(life context.Context) {

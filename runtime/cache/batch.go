@@ -28,28 +28,26 @@ func GetMany[ID comparable, E, K, V any](
 	load func(ctx context.Context, missing []ID) (map[ID]E, error),
 ) (map[ID]E, error) {
 	info := call.From(ctx)
-	distinct, all, ok := locateAll(ctx, m, batch.Key, ids)
+	distinct, lookups, ok := locateAll(ctx, m, batch.Key, ids)
 	if !ok {
 		defer info.Record(call.Inner)
 		return load(ctx, ids)
 	}
 	idOf := func() map[*lookup[K, V]]ID {
-		byLookup := make(map[*lookup[K, V]]ID, len(all))
-		for i, l := range all {
+		byLookup := make(map[*lookup[K, V]]ID, len(lookups))
+		for i, l := range lookups {
 			byLookup[l] = distinct[i]
 		}
 		return byLookup
 	}
-	if remote := those(all, unread); len(remote) > 0 {
-		m.read(ctx, remote)
-	}
-	err := m.resolve(ctx, all, func(ctx context.Context, lookups []*lookup[K, V]) error {
-		byLookup, missing := idOf(), make([]ID, len(lookups))
-		for i, l := range lookups {
+	m.read(ctx, lookups)
+	err := m.resolve(ctx, lookups, func(ctx context.Context, loading []*lookup[K, V]) error {
+		byLookup, missing := idOf(), make([]ID, len(loading))
+		for i, l := range loading {
 			missing[i] = byLookup[l]
 		}
 		loaded, err := load(ctx, missing)
-		for _, l := range lookups {
+		for _, l := range loading {
 			e, found := loaded[byLookup[l]]
 			if l.omitted = !found; found {
 				l.value = batch.Wrap(e)
@@ -63,8 +61,8 @@ func GetMany[ID comparable, E, K, V any](
 		return nil, err
 	}
 
-	found, source := make(map[ID]E, len(all)), call.Local
-	for i, l := range all {
+	found, source := make(map[ID]E, len(lookups)), call.Local
+	for i, l := range lookups {
 		if l.err != nil {
 			return nil, l.err // the failure of a load that this call shared
 		}
@@ -85,7 +83,7 @@ func locateAll[ID comparable, K, V any](ctx context.Context, m *Method[K, V], ke
 	if bypasses(call.From(ctx)) {
 		return nil, nil, false
 	}
-	distinct, all := make([]ID, 0, len(ids)), make([]*lookup[K, V], 0, len(ids))
+	distinct, lookups := make([]ID, 0, len(ids)), make([]*lookup[K, V], 0, len(ids))
 	seen, backing := make(map[ID]struct{}, len(ids)), make([]lookup[K, V], len(ids))
 	for i, id := range ids {
 		if seen[id] = struct{}{}; len(seen) == len(distinct) {
@@ -96,7 +94,7 @@ func locateAll[ID comparable, K, V any](ctx context.Context, m *Method[K, V], ke
 		if !m.answerLocally(ctx, l) && !m.locate(ctx, l) {
 			return nil, nil, false
 		}
-		distinct, all = append(distinct, id), append(all, l)
+		distinct, lookups = append(distinct, id), append(lookups, l)
 	}
-	return distinct, all, true
+	return distinct, lookups, true
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rediskitgen/rediskit/runtime/internal/fence"
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
 )
 
@@ -32,7 +33,10 @@ const (
 // flight is the wait for one lease to end. If this instance holds the lease it
 // ends with an outcome; if not, one caller polls Redis for all who wait.
 type flight struct {
-	done chan struct{}
+	lease string
+	done  chan struct{}
+	// claimed is when this instance took the lease.
+	claimed fence.Moment
 	// began is an Uptime no later than the start of the load.
 	began time.Duration
 	// floor is the stamp of the floors at the claim, or zero if a write is known to have overlapped the load.
@@ -58,22 +62,22 @@ func (fs *flights) join(lease string) (f *flight, started bool) {
 	if fs.byLease == nil {
 		fs.byLease = map[string]*flight{}
 	}
-	f = &flight{done: make(chan struct{})}
+	f = &flight{lease: lease, done: make(chan struct{})}
 	fs.byLease[lease] = f
 	return f, true
 }
 
 // seal lets no more callers join the flight.
-func (fs *flights) seal(lease string, f *flight) {
+func (fs *flights) seal(f *flight) {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
-	if fs.byLease[lease] == f {
-		delete(fs.byLease, lease)
+	if fs.byLease[f.lease] == f {
+		delete(fs.byLease, f.lease)
 	}
 }
 
-func (fs *flights) land(lease string, f *flight) {
-	fs.seal(lease, f)
+func (fs *flights) land(f *flight) {
+	fs.seal(f)
 	close(f.done)
 }
 
@@ -87,7 +91,7 @@ func (fs *flights) await(ctx context.Context, lease string, stands func() bool) 
 			pause = min(pause+pause/2, longestPause)
 		}
 		f.deserted = ctx.Err() != nil
-		fs.land(lease, f)
+		fs.land(f)
 	}
 	select {
 	case <-f.done:

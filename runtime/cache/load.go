@@ -15,11 +15,15 @@ const putBack = 1
 
 // keepLeases renews the lookups' leases and tokens until the hold is released.
 func (m *Method[K, V]) keepLeases(lookups []*lookup[K, V]) *lease.Hold {
+	leases := make([]string, len(lookups))
+	for i, l := range lookups {
+		leases[i] = l.flight.lease
+	}
 	return lease.Keep(leaseRenewal, func() bool {
 		commands := make([]hub.Command, len(lookups))
 		var tags []string
 		for i, l := range lookups {
-			commands[i] = renewScript.Command([]string{l.key}, l.lease, leaseLife.Milliseconds())
+			commands[i] = renewScript.Command([]string{l.key}, leases[i], leaseLife.Milliseconds())
 			tags = m.floors.beside(append(tags, l.tags...), m.hub, l.key)
 		}
 		m.fences.Extend(tags, time.Minute) // the entry is worthless if its tokens expire during the load
@@ -91,7 +95,7 @@ func (m *Method[K, V]) fill(ctx context.Context, fills []fill[K, V]) {
 }
 
 func (m *Method[K, V]) fillRequest(f *fill[K, V]) fillRequest {
-	request := fillRequest{key: f.key, lease: f.lease}
+	request := fillRequest{key: f.key, lease: f.flight.lease}
 	if f.life == 0 || f.floor == 0 {
 		if o := f.flight.outcome; o.state == abandoned || o.err != nil {
 			request.ms = putBack
@@ -100,7 +104,7 @@ func (m *Method[K, V]) fillRequest(f *fill[K, V]) fillRequest {
 	}
 	stamp, _ := stampWith(m.fingerprint, f.tokens)
 	f.entry.stamp, _ = stampWith(mix(stamp, f.floor), f.resultTokens)
-	f.entry.expires = time.UnixMicro(f.claimed.Micros).Add(hub.Uptime() - f.claimed.Uptime + f.life).UnixMilli()
+	f.entry.expires = time.UnixMicro(f.flight.claimed.Micros).Add(hub.Uptime() - f.flight.claimed.Uptime + f.life).UnixMilli()
 	stay := f.life + m.config.Stale
 	if len(f.tags) > 0 {
 		m.fences.Extend(f.tags, stay)
@@ -118,7 +122,7 @@ func (m *Method[K, V]) checkResultTags(ctx context.Context, fills []fill[K, V]) 
 	for i := range fills {
 		f := &fills[i]
 		// The lease says nothing of these tags, so it vouches for nobody who joins after they are checked.
-		m.flights.seal(f.lease, f.flight)
+		m.flights.seal(f.flight)
 		if f.life == 0 {
 			if f.flight.outcome.err == nil && !m.notFound(f.lookup) {
 				f.flight.floor = 0
@@ -132,7 +136,7 @@ func (m *Method[K, V]) checkResultTags(ctx context.Context, fills []fill[K, V]) 
 		longest = max(longest, f.life+m.config.Stale)
 	}
 	doubt := m.inDoubt(tags...)
-	for i, token := range m.fences.Tokens(ctx, tags, longest, func(i int) fence.Moment { return owners[i].claimed }) {
+	for i, token := range m.fences.Tokens(ctx, tags, longest, func(i int) fence.Moment { return owners[i].flight.claimed }) {
 		f := owners[i]
 		if f.resultTokens = append(f.resultTokens, token.Value); !token.Quiet || doubt {
 			f.life, f.flight.floor = 0, 0

@@ -3,6 +3,7 @@ package cache
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -31,25 +32,26 @@ type lookup[K, V any] struct {
 	key  string
 	tags []string // the keys of the tags that follow from the arguments
 
-	batch bool          // an omitted key is an answer
-	ahead bool          // the caller refreshes entries that are due
-	grace time.Duration // accept an entry that expired so long ago
+	hint   string   // the ids of the result tags that the entry is expected to have
+	wanted []string // tags, and then the keys of those
 
-	state   state
-	arrived time.Duration // an Uptime within the call
+	batch bool // an omitted key is an answer
+	ahead bool // the caller refreshes entries that are due
+	stale bool // the caller accepts an expired entry
+
+	state           state
+	rounds, rereads uint8
+	keep            bool // the entry is intact, and should stay readable under a lease
+	due             bool
+
+	// What Redis held, after the version was taken.
 	version fence.Version
-	rounds  int
+	held    string
+	floor   uint64
+	tokens  []string
 
-	// What Redis held.
-	reading
-	tokens []string
-	keep   bool // the entry is intact, and should stay readable under a lease
-	due    bool
-
-	// The load.
-	lease   string
-	flight  *flight
-	claimed fence.Moment
+	arrived time.Duration // an Uptime within the call
+	flight  *flight       // while it holds or asks for a lease
 	turn    *turn
 
 	// The answer.
@@ -110,7 +112,7 @@ func (m *Method[K, V]) locate(ctx context.Context, l *lookup[K, V]) (ok bool) {
 	}
 	if m.spec.Tags != nil {
 		for _, tag := range m.spec.Tags(l.k) {
-			l.tags = append(l.tags, m.fences.TagKey(fence.TagID(tag)))
+			l.tags = append(l.tags, m.fences.TagTarget(tag).Key)
 		}
 	}
 	return true
@@ -124,10 +126,15 @@ func (s *store) tagKeys(keys []string, ids string) []string {
 	return keys
 }
 
+// all reports whether every lookup is in the given state.
+func all[K, V any](lookups []*lookup[K, V], s state) bool {
+	return !slices.ContainsFunc(lookups, func(l *lookup[K, V]) bool { return l.state != s })
+}
+
 // those returns the lookups that are in the given state.
 func those[K, V any](lookups []*lookup[K, V], s state) []*lookup[K, V] {
-	if len(lookups) == 1 && lookups[0].state == s {
-		return lookups[:1:1]
+	if all(lookups, s) {
+		return lookups
 	}
 	var found []*lookup[K, V]
 	for _, l := range lookups {

@@ -150,7 +150,7 @@ func (m *Method[K, V]) getRemote(ctx context.Context, info *call.Info, k K, load
 // Stale returns k's entry even if it expired less than Config.Stale ago. It
 // never returns one that was evicted, or a not-found result.
 func (m *Method[K, V]) Stale(ctx context.Context, k K) (V, bool) {
-	l := &lookup[K, V]{k: k, grace: m.config.Stale}
+	l := &lookup[K, V]{k: k, stale: true}
 	if !bypasses(call.From(ctx)) && m.locate(ctx, l) {
 		m.read(ctx, []*lookup[K, V]{l})
 	}

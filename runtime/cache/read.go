@@ -17,39 +17,136 @@ import (
 // straight to the claim, which reads too but costs Redis more on a hit.
 const coldStreak = 3
 
-// readOne is read for the usual call, without its slices.
+// maxRead is the most entries that one round trip reads.
+const maxRead = 4096
+
+// readOne is read for one lookup, which it keeps off the heap.
 func (m *Method[K, V]) readOne(ctx context.Context, l *lookup[K, V]) {
-	switch {
-	case len(l.tags) > 0 || m.hints != nil:
-		m.read(ctx, []*lookup[K, V]{l})
-	case !m.begin(ctx, l):
-	case m.cold.Load() >= coldStreak:
-		l.state = vacant
-	default:
-		var err error
-		if l.reading, err = m.reads.Do(ctx, readRequest{l.key, m.floors}); err != nil {
-			l.state, l.err = unreachable, err
+	tagged := len(l.tags) > 0 || m.hints != nil
+	if tagged && m.hub.Sharded() {
+		copied := *l
+		m.read(ctx, []*lookup[K, V]{&copied})
+		*l = copied
+		return
+	}
+	for m.begin(ctx, l) {
+		if !tagged && m.cold.Load() >= coldStreak {
+			l.state = vacant
 			return
 		}
-		m.judge(l, "", nil)
+		held, err := m.reads.Do(ctx, readRequest{l.key, l.wanted, m.floors})
+		m.accept(l, held, err)
 	}
 }
 
-// begin reports whether what Redis holds for the lookup can be believed.
+// read fetches the unread lookups' entries and tags in one round trip. It takes
+// a second for entries whose result tags this instance did not know.
+func (m *Method[K, V]) read(ctx context.Context, lookups []*lookup[K, V]) {
+	for part := range slices.Chunk(lookups, maxRead) {
+		for {
+			keys := 0
+			for _, l := range part {
+				if m.begin(ctx, l) {
+					keys += 1 + len(l.wanted)
+				}
+			}
+			if keys == 0 {
+				break
+			}
+			if m.hub.Sharded() {
+				m.readApart(ctx, those(part, unread), keys)
+			} else {
+				m.readTogether(ctx, those(part, unread), keys)
+			}
+		}
+	}
+}
+
+// readTogether makes one request of all keys, which are on one server.
+func (m *Method[K, V]) readTogether(ctx context.Context, lookups []*lookup[K, V], total int) {
+	keys := make([]string, 0, total)
+	for _, l := range lookups {
+		keys = append(append(keys, l.key), l.wanted...)
+	}
+	held, err := m.reads.Do(ctx, readRequest{keys[0], keys[1:], m.floors})
+	for i, l := range lookups {
+		rest := held.more
+		if err == nil {
+			if i > 0 {
+				held.value, rest = rest[0], rest[1:]
+			}
+			held.more, rest = rest[:len(l.wanted)], rest[len(l.wanted):]
+		}
+		m.accept(l, held, err)
+		held.more = rest
+	}
+}
+
+// readApart makes a request of each key, since each may be on another server.
+func (m *Method[K, V]) readApart(ctx context.Context, lookups []*lookup[K, V], total int) {
+	requests := make([]readRequest, 0, total)
+	for _, l := range lookups {
+		requests = append(requests, readRequest{key: l.key, floors: m.floors})
+		for _, tag := range l.wanted {
+			requests = append(requests, readRequest{key: tag})
+		}
+	}
+	results := m.reads.DoAll(ctx, requests)
+	for _, l := range lookups {
+		own := results[:1+len(l.wanted)]
+		results = results[len(own):]
+		held := own[0].Value
+		held.more = make([]string, len(l.wanted))
+		for i := range held.more {
+			held.more[i] = own[1+i].Value.value
+		}
+		m.accept(l, held, hub.FirstError(own))
+	}
+}
+
+// begin reports whether the lookup is to be read: it is unread, and what Redis holds for it can be believed.
 func (m *Method[K, V]) begin(ctx context.Context, l *lookup[K, V]) bool {
+	if l.state != unread {
+		return false
+	}
 	if !m.hub.Node(l.key).Up() {
 		l.state, l.err = unreachable, hub.ErrDown
 		return false
+	}
+	if l.wanted = l.tags; m.hints != nil {
+		if l.rereads == 0 {
+			l.hint, _ = m.hints.GetIfPresent(xxhash.Sum64String(l.key))
+		}
+		l.wanted = m.tagKeys(slices.Clip(l.tags), l.hint)
 	}
 	// The version comes first: a write that fails to evict is kept before it is noted.
 	if m.changes != nil {
 		l.version = m.changes.Version(ctx)
 	}
-	if m.inDoubt(l.key) || m.inDoubt(l.tags...) || m.fences.AnyUnsent() && m.fences.Unsent(m.floors.names...) {
+	if m.inDoubt(l.key) || m.inDoubt(l.wanted...) || m.fences.AnyUnsent() && m.fences.Unsent(m.floors.names...) {
 		l.state = unleasable
 		return false
 	}
 	return true
+}
+
+// accept moves a lookup on by the reply to its read.
+func (m *Method[K, V]) accept(l *lookup[K, V], held reading, err error) {
+	if l.err = err; err != nil {
+		l.state = unreachable
+		return
+	}
+	l.held, l.floor, l.tokens = held.value, held.floor, held.more[:len(l.tags)]
+	actual := m.judge(l, l.hint, held.more[len(l.tags):])
+	if l.state != unread {
+		l.rereads = 0
+		return
+	}
+	l.hint = actual
+	m.hint(l.key, actual)
+	if l.rereads++; l.rereads == 3 { // its tags keep changing
+		l.state = unleasable
+	}
 }
 
 // inDoubt reports whether an eviction of one of the keys may still be on its way.
@@ -62,76 +159,10 @@ func (s *store) inDoubt(keys ...string) bool {
 	return s.fences.AnyUnsent() && s.fences.Unsent(keys...)
 }
 
-// read fetches the lookups' entries and tags in one round trip. It takes a
-// second for entries whose result tags this instance did not know.
-func (m *Method[K, V]) read(ctx context.Context, lookups []*lookup[K, V]) {
-	hints := make([]string, len(lookups))
-	for i, l := range lookups {
-		if l.state = unread; m.hints != nil {
-			hints[i], _ = m.hints.GetIfPresent(xxhash.Sum64String(l.key))
-		}
-	}
-	for range 3 {
-		if !m.readWith(ctx, lookups, hints) {
-			return
-		}
-	}
-	for _, l := range lookups {
-		if l.state == unread { // its tags keep changing
-			l.state = unleasable
-		}
-	}
-}
-
-// readWith reads the unread lookups along with the result tags that hints
-// expect of them. It corrects wrong hints, and reports whether there were any.
-func (m *Method[K, V]) readWith(ctx context.Context, lookups []*lookup[K, V], hints []string) (again bool) {
-	requests := make([]readRequest, 0, len(lookups)*(1+len(lookups[0].tags)))
-	for i, l := range lookups {
-		if l.state != unread || !m.begin(ctx, l) {
-			continue
-		}
-		tags := m.tagKeys(slices.Clip(l.tags), hints[i])
-		if m.inDoubt(tags[len(l.tags):]...) {
-			l.state = unleasable
-			continue
-		}
-		requests = append(requests, readRequest{l.key, m.floors})
-		for _, tag := range tags {
-			requests = append(requests, readRequest{key: tag})
-		}
-	}
-	results := m.reads.DoAll(ctx, requests)
-	for i, l := range lookups {
-		if l.state != unread {
-			continue
-		}
-		own := results[:1+len(l.tags)+len(hints[i])/fence.TagIDLen]
-		results = results[len(own):]
-		if l.err = hub.FirstError(own); l.err != nil {
-			l.state = unreachable
-			continue
-		}
-		var tokens []string
-		if len(own) > 1 {
-			tokens = make([]string, len(own)-1)
-			for j := range tokens {
-				tokens[j] = own[1+j].Value.value
-			}
-		}
-		l.reading, l.tokens = own[0].Value, tokens[:len(l.tags)]
-		if actual := m.judge(l, hints[i], tokens[len(l.tags):]); l.state == unread {
-			hints[i], again = actual, true
-			m.hint(l.key, actual)
-		}
-	}
-	return again
-}
-
 // judge moves a lookup on by what Redis held. If the entry has other result
 // tags than those that were read, it stays unread and their ids are returned.
 func (m *Method[K, V]) judge(l *lookup[K, V], tagIDs string, resultTokens []string) (actual string) {
-	held := l.reading.value
+	held := l.held
 	m.noteCold(held == "")
 	l.state, l.keep = vacant, false
 	stamp, tagged := stampWith(m.fingerprint, l.tokens)
@@ -145,7 +176,7 @@ func (m *Method[K, V]) judge(l *lookup[K, V], tagIDs string, resultTokens []stri
 		}
 		if want, ok := stampWith(mix(stamp, l.floor), resultTokens); ok && e.stamp == want {
 			left := e.left(now)
-			if l.keep = true; left+l.grace > 0 {
+			if l.keep = true; left > 0 || l.stale && left+m.config.Stale > 0 {
 				if l.keep = m.answer(l, e.record); l.keep {
 					l.source, l.due = call.Redis, l.ahead && e.due(left) && !leaseStands(held, stamp, now)
 					m.keepLocally(l, &e, left)

@@ -28,7 +28,7 @@ func (m *Method[K, V]) resolve(ctx context.Context, lookups []*lookup[K, V], loa
 	for _, l := range lookups {
 		l.arrived = arrived
 	}
-	for {
+	for !all(lookups, answered) {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -41,18 +41,14 @@ func (m *Method[K, V]) resolve(ctx context.Context, lookups []*lookup[K, V], loa
 				m.await(ctx, l)
 			}
 		}
-		if !slices.ContainsFunc(lookups, func(l *lookup[K, V]) bool { return l.state != answered }) {
-			return nil
-		}
-		if again := those(lookups, unread); len(again) > 0 {
-			m.read(ctx, again)
-		}
+		m.read(ctx, lookups)
 		for _, l := range lookups {
 			if l.rounds >= maxRounds && (l.state == vacant || l.state == awaiting) {
 				l.state = unleasable
 			}
 		}
 	}
+	return nil
 }
 
 // loadWhatIsFree takes the leases and turns that it can, and makes one call of the source for them.
@@ -96,10 +92,9 @@ func (m *Method[K, V]) claim(ctx context.Context, lookups []*lookup[K, V]) {
 	requests := make([]claimRequest, len(lookups))
 	for i, l := range lookups {
 		stamp, _ := stampWith(m.fingerprint, l.tokens)
-		l.lease = newLease(stamp)
 		// Before Redis has the lease, so that whoever sees it there finds the flight here.
-		l.flight, _ = m.flights.join(l.lease)
-		requests[i] = claimRequest{l.key, claimTerms(l.lease, l.reading.value, l.keep), m.floors}
+		l.flight, _ = m.flights.join(newLease(stamp))
+		requests[i] = claimRequest{l.key, claimTerms(l.flight.lease, l.held, l.keep), m.floors}
 	}
 	sent := hub.Uptime()
 	for i, r := range m.claims.DoAll(ctx, requests) {
@@ -110,13 +105,13 @@ func (m *Method[K, V]) claim(ctx context.Context, lookups []*lookup[K, V]) {
 			l.state, l.err = unreachable, r.Err // giveUp returns the lease, in case it was taken
 		case reply.taken:
 			l.state, l.floor = leased, reply.floor
-			l.claimed = fence.Moment{Uptime: sent, Micros: reply.micros, Node: node}
+			l.flight.claimed = fence.Moment{Uptime: sent, Micros: reply.micros, Node: node}
 			if reply.junk {
 				m.hub.Report(eventCorrupt, m.spec.Keys.Name, nil)
 			}
 		default:
 			m.landFlight(l)
-			l.reading = reply.reading
+			l.held, l.floor = reply.held, reply.floor
 			// What looks replaceable may only be newer than the tokens that were read.
 			if m.judge(l, "", nil); l.state == vacant && len(l.tags) > 0 {
 				l.state = unread
@@ -161,7 +156,7 @@ func (m *Method[K, V]) mintTokens(ctx context.Context, lookups []*lookup[K, V]) 
 
 // await waits for the lease that the lookup saw in Redis.
 func (m *Method[K, V]) await(ctx context.Context, l *lookup[K, V]) {
-	id := l.reading.value[:leaseIDLen]
+	id := l.held[:leaseIDLen]
 	stamp, _ := stampWith(m.fingerprint, l.tokens)
 	f := m.flights.await(ctx, id, func() bool {
 		now, err := m.reads.Do(ctx, readRequest{key: l.key})
@@ -192,8 +187,10 @@ func (m *Method[K, V]) share(l *lookup[K, V], o outcome) {
 
 // takeTurns waits for each lookup's turn, unless a load that began after its arrival answers it.
 func (m *Method[K, V]) takeTurns(ctx context.Context, lookups []*lookup[K, V]) error {
-	// One order for all callers rules out a deadlock.
-	slices.SortFunc(lookups, func(a, b *lookup[K, V]) int { return strings.Compare(a.key, b.key) })
+	if len(lookups) > 1 { // one order for all callers rules out a deadlock
+		lookups = slices.Clone(lookups)
+		slices.SortFunc(lookups, func(a, b *lookup[K, V]) int { return strings.Compare(a.key, b.key) })
+	}
 	for i, l := range lookups {
 		if i > 0 && l.key == lookups[i-1].key {
 			l.state = alone
@@ -216,7 +213,7 @@ func (m *Method[K, V]) takeTurns(ctx context.Context, lookups []*lookup[K, V]) e
 }
 
 func (m *Method[K, V]) landFlight(l *lookup[K, V]) {
-	m.flights.land(l.lease, l.flight)
+	m.flights.land(l.flight)
 	l.flight = nil
 }
 
@@ -224,7 +221,7 @@ func (m *Method[K, V]) landFlight(l *lookup[K, V]) {
 func (m *Method[K, V]) giveUp(lookups []*lookup[K, V]) {
 	for _, l := range lookups {
 		if l.flight != nil {
-			m.fills.Start(fillRequest{key: l.key, lease: l.lease, ms: putBack})
+			m.fills.Start(fillRequest{key: l.key, lease: l.flight.lease, ms: putBack})
 			m.landFlight(l)
 		}
 		if l.turn != nil {

@@ -54,6 +54,7 @@ func storeOf(h *hub.Hub) *store {
 		s := &store{hub: h, fences: fence.Of(h)}
 		s.reads = hub.NewBatcher(h, hub.Merge[readRequest, reading]{
 			Key: func(r *readRequest) string { return r.key }, Build: s.buildReads, Read: parseReads, Max: 1024,
+			Size: func(r *readRequest) int { return len(r.key) * (1 + len(r.more)) },
 		})
 		s.claims = hub.NewBatcher(h, hub.Merge[claimRequest, claimReply]{
 			Key: func(r *claimRequest) string { return r.key }, Build: s.buildClaims, Read: parseClaims,
@@ -68,25 +69,28 @@ func storeOf(h *hub.Hub) *store {
 
 type readRequest struct {
 	key    string
-	floors *floors // nil for a tag
+	more   []string // further keys in its slot
+	floors *floors  // nil for a tag
 }
 
-// reading is what a key held, and the stamp of its floors.
+// reading is what the keys of a readRequest held, and the stamp of its floors.
 type reading struct {
 	value string
+	more  []string
 	floor uint64
 }
 
-func floorsOfReads(list floorList, reqs []readRequest) floorList {
+// surveyReads returns the requests' floors, and the number of their other keys.
+func surveyReads(list floorList, reqs []readRequest) (_ floorList, keys int) {
 	for i := range reqs {
-		list = list.with(reqs[i].floors)
+		list, keys = list.with(reqs[i].floors), keys+1+len(reqs[i].more)
 	}
-	return list
+	return list, keys
 }
 
 func (s *store) buildReads(reqs []readRequest) hub.Command {
-	list := floorsOfReads(make(floorList, 0, 4), reqs)
-	keys := list.keys() + len(reqs)
+	list, keys := surveyReads(make(floorList, 0, 4), reqs)
+	keys += list.keys()
 	var c hub.Command
 	if s.hub.ReadsReplicas() {
 		c = readScript.Begin(keys, 0)
@@ -96,19 +100,24 @@ func (s *store) buildReads(reqs []readRequest) hub.Command {
 	c.Flat = true
 	for i := range reqs {
 		c.Args = append(c.Args, &reqs[i].key)
+		for j := range reqs[i].more {
+			c.Args = append(c.Args, &reqs[i].more[j])
+		}
 	}
 	c.Args = list.appendKeys(c.Args, s.hub, reqs[0].key)
 	return c
 }
 
 func parseReads(reply hub.Reply, reqs []readRequest, readings []reading) error {
-	list := floorsOfReads(make(floorList, 0, 4), reqs)
-	if len(reply.Strings) != len(reqs)+list.keys() {
+	list, keys := surveyReads(make(floorList, 0, 4), reqs)
+	values := reply.Strings
+	if len(values) != keys+list.keys() {
 		return errReply
 	}
-	stamps := list.stamps(make([]uint64, 0, 4), reply.Strings[len(reqs):])
+	stamps := list.stamps(make([]uint64, 0, 4), values[keys:])
 	for i := range reqs {
-		readings[i].value = reply.Strings[i]
+		end := 1 + len(reqs[i].more)
+		readings[i].value, readings[i].more, values = values[0], values[1:end:end], values[end:]
 		if at := slices.Index(list, reqs[i].floors); at >= 0 {
 			readings[i].floor = stamps[at]
 		}
@@ -122,7 +131,8 @@ type claimRequest struct {
 }
 
 type claimReply struct {
-	reading     // what stands in the way, unless the lease is taken
+	held        string // what stands in the way, unless the lease is taken
+	floor       uint64
 	taken, junk bool
 	micros      int64
 }
@@ -169,7 +179,7 @@ func parseClaims(reply hub.Reply, reqs []claimRequest, replies []claimReply) err
 		r.floor, r.micros = stamps[slices.Index(list, reqs[i].floors)], micros
 		r.junk = answers[i] == "j"
 		if r.taken = r.junk || answers[i] == ""; !r.taken {
-			r.value = answers[i][1:]
+			r.held = answers[i][1:]
 		}
 	}
 	return err

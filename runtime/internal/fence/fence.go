@@ -36,15 +36,16 @@ type Fences struct {
 	steps   *hub.Batcher[step, stepReply]
 	unsent  unsent
 	changes Changes
-	channel string
+
+	tagPrefix, tagFloor string
 }
 
 // Of returns the hub's Fences.
 func Of(h *hub.Hub) *Fences {
 	return hub.Shared(h, "", func() *Fences {
-		f := &Fences{hub: h, channel: h.Prefix() + "~evicted"}
-		f.steps = newSteps(h, f.channel)
-		f.changes.hub, f.changes.channel = h, f.channel
+		f := &Fences{hub: h, tagPrefix: h.Prefix() + "~tag:", tagFloor: h.Prefix() + "~all:~tags"}
+		f.changes.hub, f.changes.channel = h, h.Prefix()+"~evicted"
+		f.steps = newSteps(h, f.changes.channel)
 		h.OnClose(f.drain)
 		return f
 	})
@@ -64,20 +65,27 @@ type Target struct {
 func (f *Fences) MethodFloor(method string) string { return f.hub.Prefix() + "~all:" + method }
 
 // TagFloor names the floor of every entry that has tags from the user.
-func (f *Fences) TagFloor() string { return f.hub.Prefix() + "~all:~tags" }
+func (f *Fences) TagFloor() string { return f.tagFloor }
 
 // TagID shortens a user's tag. It is a hash, as a tag may hold a secret under any name.
 func TagID(tag string) string {
+	id := tagID(tag)
+	return string(id[:])
+}
+
+func tagID(tag string) (id [TagIDLen]byte) {
 	sum := sha256.Sum256([]byte(tag))
-	return base64.RawURLEncoding.EncodeToString(sum[:TagIDLen*6/8])
+	base64.RawURLEncoding.Encode(id[:], sum[:TagIDLen*6/8])
+	return id
 }
 
 // TagKey returns the key of the user's tag with this TagID.
-func (f *Fences) TagKey(id string) string { return f.hub.Prefix() + "~tag:" + id }
+func (f *Fences) TagKey(id string) string { return f.tagPrefix + id }
 
 // TagTarget returns the target for a user's tag.
 func (f *Fences) TagTarget(tag string) Target {
-	return Target{Key: f.TagKey(TagID(tag)), Tag: true, Floor: f.TagFloor()}
+	id := tagID(tag)
+	return Target{Key: f.tagPrefix + string(id[:]), Tag: true, Floor: f.tagFloor}
 }
 
 // The layouts are in marks.lua.
