@@ -214,6 +214,7 @@ func (d *Directive) outageFails() bool {
 func (d *Directive) valueShape() *shape.Shape {
 	m := d.Method
 	if d.Enum("codec") == "json" {
+		d.Decl.JSONTypes = append(d.Decl.JSONTypes, m.Packed)
 		return nil
 	}
 	packed := &shape.Shape{Kind: shape.Struct, Type: m.Packed}

@@ -45,6 +45,7 @@ func (d *Directive) checkLiterals(t *Template) bool {
 // Durable reports a type that JSON would carry only in part, and returns
 // whether t is usable. See [shape.CheckJSON] for name and omit.
 func (d *Directive) Durable(pos token.Pos, name string, t types.Type, omit ...string) bool {
+	d.Decl.JSONTypes = append(d.Decl.JSONTypes, t)
 	err := shape.CheckJSON(name, t, omit...)
 	if err != nil {
 		d.ErrorAt(pos, "%s stores JSON, but %v; use a type that encoding/json carries whole", d.Def.Name, err)

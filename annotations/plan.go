@@ -30,6 +30,9 @@ type Decl struct {
 	Directives []*Directive         // those on the type itself
 	Constraint string               // the build constraint of its file, or ""
 
+	// JSONTypes are the types that its lines store as JSON.
+	JSONTypes []types.Type
+
 	// The generated names: RedisX, NewRedisX and RedisXConfig, unexported if X is.
 	Wrapper, Constructor, Config string
 

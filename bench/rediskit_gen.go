@@ -634,6 +634,140 @@ func (r *RedisUsers) EvictTagged(ctx context.Context, id int64) error {
 	return r.taggedCache.Evict(r.tx.Apply(ctx), id)
 }
 
+// redisEncodedConfig configures a redisEncoded. It starts with the values of the directives.
+type redisEncodedConfig struct {
+	// Name keeps this value's state in Redis apart from that of another redisEncoded.
+	Name string
+
+	Small struct {
+		Cache cache.Config
+	}
+	Large struct {
+		Cache cache.Config
+	}
+}
+
+// redisEncoded implements encoded with its redis directives applied.
+type redisEncoded struct {
+	inner      encoded
+	smallCache *cache.Method[struct{}, *User]
+	tx         rediskit.Binding
+	largeCache *cache.Method[struct{}, []User]
+}
+
+var _ encoded = (*redisEncoded)(nil)
+
+// newRedisEncoded returns a redisEncoded on kit. It does not wait for Redis.
+func newRedisEncoded(kit *rediskit.Kit, inner encoded, options ...func(*redisEncodedConfig)) (*redisEncoded, error) {
+	if kit == nil {
+		return nil, errors.New("newRedisEncoded: kit is nil")
+	}
+	if inner == nil {
+		return nil, errors.New("newRedisEncoded: inner is nil")
+	}
+	var cfg redisEncodedConfig
+	cfg.Small.Cache = cache.Config{
+		TTL:         5 * time.Minute,
+		Jitter:      0.1,
+		NotFoundTTL: 30 * time.Second,
+		LocalSize:   32 << 20,
+	}
+	cfg.Large.Cache = cache.Config{
+		TTL:         5 * time.Minute,
+		Jitter:      0.1,
+		NotFoundTTL: 30 * time.Second,
+		LocalSize:   32 << 20,
+	}
+	for _, option := range options {
+		option(&cfg)
+	}
+
+	r := &redisEncoded{inner: inner}
+	var err error
+	if r.smallCache, err = cache.NewComparable(kit, cache.Spec[struct{}, *User]{
+		Keys:    redisEncodedSmallKeys,
+		Codec:   redisCodecUserPointer(),
+		Variant: cfg.Name,
+		Shape:   "9ba811db0bd59ea0",
+		Missing: func(result *User) bool {
+			return result == nil
+		},
+	}, cfg.Small.Cache); err != nil {
+		return nil, err
+	}
+	if r.largeCache, err = cache.NewComparable(kit, cache.Spec[struct{}, []User]{
+		Keys:    redisEncodedLargeKeys,
+		Codec:   redisCodecUserList(),
+		Variant: cfg.Name,
+		Shape:   "dcf5ce124110fda8",
+	}, cfg.Large.Cache); err != nil {
+		return nil, err
+	}
+	if err := rediskit.Claim(kit, "github.com/rediskitgen/rediskit/bench.encoded", cfg.Name); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// Small applies:
+//
+//	cache
+func (r *redisEncoded) Small() (*User, error) {
+	ctx := r.tx.Apply(context.Background())
+	return r.smallCache.Get(ctx, struct{}{}, func(ctx context.Context, _ struct{}) (*User, error) {
+		return r.loadSmall(ctx)
+	})
+}
+
+func (r *redisEncoded) loadSmall(ctx context.Context) (*User, error) {
+	return r.inner.Small()
+}
+
+// Large applies:
+//
+//	cache
+func (r *redisEncoded) Large() ([]User, error) {
+	ctx := r.tx.Apply(context.Background())
+	return r.largeCache.Get(ctx, struct{}{}, func(ctx context.Context, _ struct{}) ([]User, error) {
+		return r.loadLarge(ctx)
+	})
+}
+
+func (r *redisEncoded) loadLarge(ctx context.Context) ([]User, error) {
+	return r.inner.Large()
+}
+
+var redisEncodedSmallKeys = cache.Keys[struct{}]{
+	Name: "main-g6ug.encoded.Small",
+	Key: func(b []byte, _ struct{}) []byte {
+		return append(b, "main-g6ug.encoded.Small"...)
+	},
+}
+
+// With returns r round an inner value that is bound to an open transaction. Its reads bypass the cache, and its writes only evict.
+func (r *redisEncoded) With(inner encoded) *redisEncoded {
+	bound := *r
+	bound.inner, bound.tx = inner, r.tx.Bound()
+	return &bound
+}
+
+// EvictSmall removes an entry of Small, on every instance.
+func (r *redisEncoded) EvictSmall(ctx context.Context) error {
+	return r.smallCache.Evict(r.tx.Apply(ctx), struct{}{})
+}
+
+var redisEncodedLargeKeys = cache.Keys[struct{}]{
+	Name: "main-g6ug.encoded.Large",
+	Key: func(b []byte, _ struct{}) []byte {
+		return append(b, "main-g6ug.encoded.Large"...)
+	},
+}
+
+// EvictLarge removes an entry of Large, on every instance.
+func (r *redisEncoded) EvictLarge(ctx context.Context) error {
+	return r.largeCache.Evict(r.tx.Apply(ctx), struct{}{})
+}
+
 // RedisLimitedConfig configures a RedisLimited. It starts with the values of the directives.
 type RedisLimitedConfig struct {
 	// Name keeps this value's state in Redis apart from that of another RedisLimited.

@@ -36,7 +36,7 @@ func emitSession(w *wrapper, d *annotations.Directive, spec *annotations.Session
 	name := jen.Qual(kitPath, "Scoped").Call(jen.Lit(spec.Name), w.cfg().Dot("Name"))
 	w.construct(store, jen.Qual(sessionPath, "New").Call(w.kit(), name, cfg, schema.of(jen.Qual(sessionPath, "Schema").Types(value))))
 	for _, t := range spec.Structs {
-		w.shapes.GuardStruct(t)
+		w.shapes.Guard(t)
 	}
 }
 

@@ -39,6 +39,9 @@ func Render(plan *annotations.Package) ([]Output, error) {
 	for _, f := range g.files {
 		for _, w := range f.wrappers {
 			w.emit()
+			for _, t := range w.decl.JSONTypes {
+				f.shapes.GuardWithin(t)
+			}
 		}
 	}
 	var outputs []Output

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -13,33 +11,21 @@ import (
 // TestRandomTypes makes up Go types, generates their codecs and keys, and has
 // testdata/randomtypes check those against random values.
 func TestRandomTypes(t *testing.T) {
-	t.Parallel()
-	seeds := 1
+	seeds := uint64(1)
 	if os.Getenv("REDISKIT_LONG") != "" {
 		seeds = 12
 	}
-	root, err := filepath.Abs(repoRoot)
-	if err != nil {
+	s := newService(t, "")
+	s.useCheckout()
+	if err := os.CopyFS(s.dir, os.DirFS("testdata/randomtypes")); err != nil {
 		t.Fatal(err)
 	}
 	for seed := range seeds {
-		dir := t.TempDir()
-		if err := os.CopyFS(dir, os.DirFS("testdata/randomtypes")); err != nil {
-			t.Fatal(err)
-		}
-		writeFile(t, dir+"/go.mod", "module example.com/random\n\ngo 1.26.0\n")
-		writeFile(t, dir+"/go.work", fmt.Sprintf("go 1.26.0\n\nuse .\nuse %q\n", root))
-		source, checks := randomPackage(uint64(seed), 40)
-		writeFile(t, dir+"/types.go", source)
-		writeFile(t, dir+"/types_test.go", checks)
-
-		var output strings.Builder
-		if run(dir, nil, &output, &output) != exitOK {
-			t.Fatalf("seed %d: %s\n%s", seed, &output, source)
-		}
-		test := exec.Command("go", "test", "-vet=all", "-ldflags=-s -w")
-		test.Dir = dir
-		if out, err := test.CombinedOutput(); err != nil {
+		source, checks := randomPackage(seed, 40)
+		s.write("types.go", source)
+		s.write("types_test.go", checks)
+		s.run(exitOK, "")
+		if out, err := s.exec(nil, "go", "test", "-vet=all", "-ldflags=-s -w"); err != nil {
 			t.Fatalf("seed %d: %v\n%s\n%s", seed, err, out, source)
 		}
 	}
@@ -64,7 +50,7 @@ import (
 	"net/netip"
 	"time"
 
-	"example.com/random/foreign"
+	"example.com/svc/foreign"
 )
 
 var _ = []any{json.Valid, big.NewInt, netip.Addr{}, time.Now, foreign.Open{}}

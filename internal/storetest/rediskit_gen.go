@@ -931,6 +931,19 @@ const redisScriptEcho = `return cjson.decode(ARGV[1])
 // A compile error below means that a type has changed: run go generate.
 
 var _ = (*struct {
+	Text string
+	Seq  int
+})((*Notice)(nil))
+var _ = (*struct {
+	ID    string
+	Place geo.Point
+	Owner *Account
+})((*Merchant)(nil))
+var _ = (*struct {
+	Lat float64
+	Lon float64
+})((*geo.Point)(nil))
+var _ = (*struct {
 	Audit
 	Name    string
 	Balance int64
@@ -945,7 +958,3 @@ var _ = (*struct {
 var _ = (*struct {
 	CreatedAt time.Time
 })((*Audit)(nil))
-var _ = (*struct {
-	Text string
-	Seq  int
-})((*Notice)(nil))

@@ -2,54 +2,71 @@ package shapegen
 
 import (
 	"go/types"
+	"slices"
 
 	"github.com/dave/jennifer/jen"
+	"golang.org/x/tools/go/types/typeutil"
 
 	"github.com/rediskitgen/rediskit/annotations/shape"
 )
 
-// Guard makes the file stop compiling when the fields of the struct t change.
-func (g *Emitter) Guard(t types.Type) { g.guard(&shape.Shape{Kind: shape.Struct, Type: t}) }
-
-// guard makes the file stop compiling when a type that s takes apart changes.
-// One pointer converts to another only if the two underlying types are the same.
+// guard makes the file stop compiling when a type that root takes apart changes.
 func (g *Emitter) guard(root *shape.Shape) {
 	root.Walk(func(s *shape.Shape) {
-		// An alias that the output itself declares is in no scope.
-		if named, ok := s.Type.(interface{ Obj() *types.TypeName }); !ok || named.Obj().Pkg() == nil || named.Obj().Parent() == nil {
-			return
-		}
-		layout := withoutTags(s.Type.Underlying())
-		if !takenApart(s) || !shape.Nameable(s.Type, g.pkg) || !shape.Nameable(layout, g.pkg) || g.guarded.Set(s.Type, true) != nil {
-			return
-		}
-		check := jen.Parens(jen.Op("*").Add(g.scope.Type(layout))).Call(jen.Parens(jen.Op("*").Add(g.scope.Type(s.Type))).Call(jen.Nil()))
-		if params := typeParams(s.Type); len(params) > 0 {
-			g.guards.Line().Func().Id("_").Add(g.declareParams(params)).Params().Block(jen.Id("_").Op("=").Add(check))
-		} else {
-			g.guards.Line().Var().Id("_").Op("=").Add(check)
+		switch s.Kind {
+		case shape.Time, shape.Marshaled, shape.Param:
+		case shape.Dynamic:
+			g.GuardWithin(s.Type)
+		default:
+			g.Guard(s.Type)
 		}
 	})
 }
 
-func takenApart(s *shape.Shape) bool {
-	switch s.Kind {
-	case shape.Time, shape.Marshaled, shape.Param, shape.Dynamic:
-		return false
-	default:
-		return true
+// GuardWithin makes the file stop compiling when a struct within t changes. It
+// serves types that are checked at generation but taken apart at run time, as
+// those stored as JSON are.
+func (g *Emitter) GuardWithin(t types.Type) {
+	var seen typeutil.Map
+	var walk func(types.Type)
+	walk = func(t types.Type) {
+		if seen.Set(t, true) != nil {
+			return
+		}
+		switch u := t.Underlying().(type) {
+		case *types.Struct:
+			if shape.Nameable(u, g.pkg) {
+				g.Guard(t)
+				for f := range u.Fields() {
+					walk(f.Type())
+				}
+			}
+		case interface{ Elem() types.Type }:
+			walk(u.Elem())
+		}
 	}
+	walk(t)
 }
 
-// withoutTags drops a struct's tags, which conversions ignore.
-func withoutTags(t types.Type) types.Type {
-	st, ok := t.(*types.Struct)
-	if !ok {
-		return t
+// Guard makes the file stop compiling when the underlying type of t changes: one
+// pointer converts to another only if the two underlying types are the same.
+func (g *Emitter) Guard(t types.Type) {
+	// An alias that the output itself declares is in no scope.
+	if named, ok := t.(interface{ Obj() *types.TypeName }); !ok || named.Obj().Pkg() == nil || named.Obj().Parent() == nil {
+		return
 	}
-	var fields []*types.Var
-	for f := range st.Fields() {
-		fields = append(fields, f)
+	layout := t.Underlying()
+	if st, ok := layout.(*types.Struct); ok {
+		layout = types.NewStruct(slices.Collect(st.Fields()), nil) // conversions ignore tags
 	}
-	return types.NewStruct(fields, nil)
+	if !shape.Nameable(t, g.pkg) || !shape.Nameable(layout, g.pkg) || g.guarded.Set(t, true) != nil {
+		return
+	}
+	pointerTo := func(t types.Type) *jen.Statement { return jen.Parens(jen.Op("*").Add(g.scope.Type(t))) }
+	check := jen.Id("_").Op("=").Add(pointerTo(layout)).Call(pointerTo(t).Call(jen.Nil()))
+	if params := typeParams(t); len(params) > 0 {
+		g.guards.Line().Func().Id("_").Add(g.declareParams(params)).Params().Block(check)
+	} else {
+		g.guards.Line().Var().Add(check)
+	}
 }

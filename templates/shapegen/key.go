@@ -31,6 +31,8 @@ func (g *Emitter) part(buffer string, s *shape.Shape, value jen.Code, secret boo
 		return key("Secret").Call(b, value)
 	case secret:
 		return key("Conceal").Call(g.part(buffer, s, value, false), Start(buffer))
+	case s.Kind == shape.Pointer && s.Elem.Kind == shape.Dynamic: // a protobuf message must not be copied
+		return key("Value").Call(b, value)
 	case s.Kind == shape.Pointer:
 		return key("Pointer").Call(b, value, g.partFunc(s.Elem))
 	case s.Kind == shape.Slice:
@@ -44,7 +46,7 @@ func (g *Emitter) partFunc(s *shape.Shape) *jen.Statement {
 	switch {
 	case !s.Secret && s.Kind != shape.Pointer && s.Kind != shape.Slice:
 		return g.openPartFunc(s)
-	case !shape.Nameable(s.Type, g.pkg):
+	case !shape.Nameable(s.Type, g.pkg) || s.Kind == shape.Pointer && s.Elem.Kind == shape.Dynamic:
 		return key("Value")
 	}
 	return g.partHelper("Element", s, func(b body) statements {
