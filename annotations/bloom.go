@@ -68,13 +68,15 @@ func (*BloomAdd) Layer() Layer { return LayerBloom }
 
 // Explain implements [Spec].
 func (b *Bloom) Explain() string {
-	text := fmt.Sprintf("a filter for %d keys, which lets %.4g%% of the absent through", b.N, 100*b.FP)
+	lines := []string{fmt.Sprintf("a filter for %d keys, which lets %.4g%% of the absent through", b.N, 100*b.FP)}
 	for _, w := range b.Writes {
-		if text += "\nadded to by " + w.Method.String(); w.Unknown {
-			text += ", under an intent"
+		line := "added to by " + w.Method.String()
+		if w.Unknown {
+			line += ", under an intent"
 		}
+		lines = append(lines, line)
 	}
-	return text
+	return strings.Join(lines, "\n")
 }
 
 // Explain implements [Spec].
@@ -84,13 +86,13 @@ func (a *BloomAdd) Explain() string {
 
 // KeyFormat changes when the same row would be hashed differently, so that such builds have filters of their own.
 func (b *Bloom) KeyFormat() string {
-	text := b.Key.Template.outline()
+	text := []byte(b.Key.Template.outline())
 	for _, part := range b.Key.Parts {
-		if text += fmt.Sprint(" ", part.Shape.Fingerprint(), part.Secret); b.Key.Custom {
-			text += part.Text
+		if text = fmt.Append(text, " ", part.Shape.Fingerprint(), part.Secret); b.Key.Custom {
+			text = append(text, part.Text...)
 		}
 	}
-	return fmt.Sprintf("%.3x", sha256.Sum256([]byte(text)))
+	return fmt.Sprintf("%.3x", sha256.Sum256(text))
 }
 
 func checkBloom(d *Directive) Spec {

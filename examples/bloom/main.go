@@ -59,12 +59,12 @@ func main() {
 	}
 }
 
-func run(ctx context.Context) error {
+func run(ctx context.Context) (err error) {
 	kit, closeAll, err := embedded.Open(os.Getenv("REDIS_URL"), "bloom-example")
 	if err != nil {
 		return err
 	}
-	defer closeAll()
+	defer func() { err = errors.Join(err, closeAll()) }()
 	db := &table{names: []string{"kettle", "teapot"}}
 	products, err := NewRedisProducts(kit, db)
 	if err != nil {

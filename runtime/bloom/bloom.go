@@ -37,11 +37,11 @@ type Config struct {
 func (c Config) validate() error {
 	switch {
 	case c.N < 1:
-		return fmt.Errorf("N is %d; give the number of keys to make room for", c.N)
+		return fmt.Errorf("its N is %d; give the number of keys to make room for", c.N)
 	case !(c.FP >= 1e-9 && c.FP < 1):
-		return fmt.Errorf("FP is %v; give a share of at least 1e-9 and below 1, such as 0.01", c.FP)
+		return fmt.Errorf("its FP is %v; give a share of at least 1e-9 and below 1, such as 0.01", c.FP)
 	case optimalBits(c) > maxBits:
-		return fmt.Errorf("N %d with FP %v needs %.0f MiB, and the limit is 128; lower N or raise FP", c.N, c.FP, optimalBits(c)/8/(1<<20))
+		return fmt.Errorf("an N of %d with FP %v needs %.0f MiB, and the limit is 128; lower N or raise FP", c.N, c.FP, optimalBits(c)/8/(1<<20))
 	}
 	return nil
 }

@@ -16,7 +16,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer closeAll()
+	defer func() { _ = closeAll() }()
 
 	names, err := bloom.New(kit, "names", bloom.Config{N: 1000, FP: 0.01}, key.String[string])
 	if err != nil {

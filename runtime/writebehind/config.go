@@ -12,7 +12,7 @@ import (
 type Durability = durable.Level
 
 const (
-	// Disk, the default, wants an append-only file and a maxmemory-policy that cannot evict the queue.
+	// Disk is the default. It wants an append-only file and a maxmemory-policy that cannot evict the queue.
 	Disk = durable.Disk
 	// Memory accepts any Redis, and that its restart or an eviction loses queued writes.
 	Memory = durable.Memory
@@ -40,15 +40,15 @@ type Config struct {
 func (c Config) withDefaults() (Config, error) {
 	switch {
 	case c.Flush < 0 || c.Flush > 0 && c.Flush < time.Millisecond:
-		return c, fmt.Errorf("Flush is %v; it must be at least 1ms", c.Flush)
+		return c, fmt.Errorf("the Flush is %v; it must be at least 1ms", c.Flush)
 	case c.Queue < 0:
-		return c, fmt.Errorf("Queue is %d; it must be positive", c.Queue)
+		return c, fmt.Errorf("the bound of the Queue is %d; it must be positive", c.Queue)
 	case c.Attempts < 0:
-		return c, fmt.Errorf("Attempts is %d; it must be positive", c.Attempts)
+		return c, fmt.Errorf("the number of Attempts is %d; it must be positive", c.Attempts)
 	case c.Timeout < 0:
-		return c, fmt.Errorf("Timeout is %v; it must be positive", c.Timeout)
+		return c, fmt.Errorf("the Timeout is %v; it must be positive", c.Timeout)
 	case c.Workers < 0 || c.Workers > maxWorkers:
-		return c, fmt.Errorf("Workers is %d; it must be from 1 to %d", c.Workers, maxWorkers)
+		return c, fmt.Errorf("the number of Workers is %d; it must be from 1 to %d", c.Workers, maxWorkers)
 	}
 	c.Flush, c.Timeout = cmp.Or(c.Flush, time.Second), cmp.Or(c.Timeout, 30*time.Second)
 	c.Queue, c.Attempts, c.Workers = cmp.Or(c.Queue, 100_000), cmp.Or(c.Attempts, 10), cmp.Or(c.Workers, 8)

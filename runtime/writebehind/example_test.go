@@ -15,7 +15,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer closeAll()
+	defer func() { _ = closeAll() }()
 
 	type line struct{ Text string }
 	insert := func(_ context.Context, l line) error { fmt.Println("INSERT", l.Text); return nil }

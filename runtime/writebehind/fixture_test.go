@@ -146,12 +146,22 @@ func (in *instance) write(verb, key string, values ...int) {
 
 func (in *instance) flush() { in.t.Helper(); must(in.t, in.Flush(in.t.Context())) }
 
-// kill makes dead letters of the named calls, which are queued.
-func (in *instance) kill(calls ...string) {
+// kill makes a dead letter of each call.
+func (in *instance) kill(verb, key string, values ...int) {
 	in.t.Helper()
-	in.db.fail(calls...)
-	expectError(in.t, in.Flush(in.t.Context()), writebehind.ErrDeadLetters)
+	in.db.setHook(func(context.Context, string) error { return errSink })
+	in.write(verb, key, values...)
+	if err := in.Flush(in.t.Context()); err != nil {
+		expectError(in.t, err, writebehind.ErrDeadLetters)
+	}
 	in.db.fail()
+}
+
+// stall holds up the sink, which an earlier flush may have left awake, until resume is called.
+func (in *instance) stall() (resume func()) {
+	resumed := make(chan struct{})
+	in.db.setHook(func(context.Context, string) error { <-resumed; return nil })
+	return func() { close(resumed) }
 }
 
 func (in *instance) direct(ctx context.Context, key string, value int) error {

@@ -22,19 +22,18 @@ func (in *instance) replay(queued, superseded int) {
 
 func TestDeadLettersAreListedAndDiscarded(t *testing.T) {
 	each(t, func(t *testing.T, in *instance, _ *redistest.Server) {
-		var calls []string
-		for i := range 20 {
-			in.write("put", "a", i)
-			calls = append(calls, "put a="+strconv.Itoa(i))
+		values := make([]int, 20)
+		for i := range values {
+			values[i] = i
 		}
-		in.kill(calls...)
+		in.kill("put", "a", values...)
 		if got := redistest.Events(in.kit, "writebehind.retry"); got != 3*20 {
 			t.Errorf("%d retries", got)
 		}
 		n := 0
 		for letter, err := range in.DeadLetters(t.Context()) {
 			must(t, err)
-			if letter.Method != "put" || letter.Key != "a" || letter.Error != errSink.Error() || time.Since(letter.Time) > time.Hour ||
+			if letter.Method+" "+letter.Key != "put a" || letter.Error != errSink.Error() || time.Since(letter.Time) > time.Hour ||
 				string(letter.Args) != `{"key":"a","value":`+strconv.Itoa(n)+`}` {
 				t.Errorf("letter %d is %+v", n, letter)
 			}
@@ -66,11 +65,10 @@ func TestReplaySkipsSupersededWrites(t *testing.T) {
 			"a rolled back one":    {rolledBack, 1, 0},
 			"a key from a result":  {unknown("a"), 0, 1},
 			"another result":       {unknown("b"), 1, 0},
-			"a second letter":      {func(in *instance) { in.write("put", "a", 2); in.kill("put a=2") }, 2, 0},
-			"a write and a letter": {func(in *instance) { in.write("put", "a", 2, 3); in.kill("put a=3") }, 1, 1},
+			"a second letter":      {func(in *instance) { in.kill("put", "a", 2) }, 2, 0},
+			"a write and a letter": {func(in *instance) { in.write("put", "a", 2); in.flush(); in.kill("put", "a", 3) }, 1, 1},
 		} {
-			in.write("put", "a", 1)
-			in.kill("put a=1")
+			in.kill("put", "a", 1)
 			tc.later(in)
 			if in.replay(tc.queued, tc.superseded); t.Failed() {
 				t.Fatal("after " + name)
@@ -81,8 +79,9 @@ func TestReplaySkipsSupersededWrites(t *testing.T) {
 
 func TestNothingSupersedesACount(t *testing.T) {
 	each(t, func(t *testing.T, in *instance, _ *redistest.Server) {
-		in.write("count", "a", 1, 2)
-		in.kill("count a=1")
+		in.kill("count", "a", 1)
+		in.write("count", "a", 2)
+		in.flush()
 		in.replay(1, 0)
 		in.db.expect(t, "count a=2", "count a=1")
 	})

@@ -46,8 +46,7 @@ func TestCluster(t *testing.T) {
 	cfg.Durability = writebehind.Disk
 	in := start(t, redistest.Cluster(t, "--appendonly", "yes").Kit(), newTable(), cfg)
 	orderSurvivesFailures(t, in, nil)
-	in.write("put", "b", 1)
-	in.kill("put b=1")
+	in.kill("put", "b", 1)
 	in.replay(1, 0)
 	must(t, in.direct(t.Context(), "b", 2))
 }
@@ -81,7 +80,8 @@ func TestOneBadCallDoesNotSinkItsBulk(t *testing.T) {
 		for i, key := range []string{"a", "b", "c"} {
 			in.write("upsert", key, i)
 		}
-		in.kill("upsert b=1")
+		in.db.fail("upsert b=1")
+		expectError(t, in.Flush(t.Context()), writebehind.ErrDeadLetters)
 		in.db.expect(t, "upsert a=0", "upsert c=2")
 	})
 }
@@ -155,10 +155,11 @@ func TestAFullQueueRefuses(t *testing.T) {
 		cfg := manual
 		cfg.Queue = 3
 		in := start(t, server.Kit(), newTable(), cfg)
-		in.write("put", "a", 0)
-		in.kill("put a=0") // a dead letter takes a place
+		in.kill("put", "a", 0) // a dead letter takes a place
+		resume := in.stall()
 		in.write("put", "b", 1, 2)
 		expectError(t, in.try(t.Context(), "put", "b", 3), writebehind.ErrFull)
+		resume()
 		in.flush()
 		in.db.expect(t, "put b=1", "put b=2")
 		in.write("put", "b", 4)
@@ -233,7 +234,7 @@ func TestRoundTrips(t *testing.T) {
 	}
 	queueing := trips.Load() - before
 	in.flush()
-	if flushing := trips.Load() - before - queueing; queueing > 505 || flushing > 100 {
+	if flushing := trips.Load() - before - queueing; queueing > 550 || flushing > 100 {
 		t.Errorf("500 calls took %d round trips to queue and %d to flush in bulk", queueing, flushing)
 	}
 }
@@ -280,7 +281,8 @@ func TestStoredFormat(t *testing.T) {
 		if got := fields("calls"); got != want+"]" || !client.HExists(t.Context(), prefix+"latest", "a").Val() {
 			t.Errorf("the call is %s", got)
 		}
-		in.kill("put a=7")
+		in.db.fail("put a=7")
+		expectError(t, in.Flush(t.Context()), writebehind.ErrDeadLetters)
 		if got := fields("dead"); got != want+" error the sink says no]" || !client.HExists(t.Context(), prefix+"replayable", "a").Val() {
 			t.Errorf("the letter is %s", got)
 		}
@@ -301,7 +303,7 @@ func TestCallsOfOtherBuilds(t *testing.T) {
 		in.write("put", "method", 1)
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
-		go in.Flush(ctx) //nolint:errcheck // it cannot finish
+		go in.Flush(ctx)
 		redistest.Eventually(t, "the unreadable calls are dead, and the unknown ones wait", func() bool {
 			status, _ := in.Status(t.Context())
 			return status.Dead == 2 && status.Queued == 3

@@ -135,8 +135,8 @@ func TestAReadThatCannotSeeTheQueueIsNotCached(t *testing.T) {
 
 func TestARebuildIncludesQueuedAndDeadKeys(t *testing.T) {
 	each(t, func(t *testing.T, in *instance, _ *redistest.Server) {
-		in.write("put", "dead", 1)
-		in.kill("put dead=1")
+		in.kill("put", "dead", 1)
+		defer in.stall()()
 		in.write("put", "queued", 1)
 		f, err := bloom.New(in.kit, "rows", bloom.Config{N: 100, FP: 1e-6}, rowKeys.Key)
 		must(t, err)

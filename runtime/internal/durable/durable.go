@@ -32,7 +32,7 @@ var (
 type Level uint8
 
 const (
-	// Disk, the default, wants an append-only file and no eviction of the data.
+	// Disk is the default. It wants an append-only file and no eviction of the data.
 	Disk Level = iota
 	// Memory accepts any Redis, and that its restart or an eviction loses the data.
 	Memory
