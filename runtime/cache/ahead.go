@@ -3,8 +3,6 @@ package cache
 import (
 	"context"
 	"fmt"
-	"iter"
-	"sync"
 	"time"
 
 	"github.com/rediskitgen/rediskit/runtime/internal/call"
@@ -16,7 +14,6 @@ const (
 	refreshLimit = time.Minute
 	// refreshBackoff spaces the refreshes of a key whose source is failing.
 	refreshBackoff = time.Second
-	preloaders     = 8
 )
 
 // GetAhead is Get, except that a hit in the last fifth of the entry's lifetime
@@ -25,29 +22,13 @@ func (m *Method[K, V]) GetAhead(ctx context.Context, k K, load func(context.Cont
 	return m.get(ctx, k, load, load)
 }
 
-func (m *Method[K, V]) refreshLater(ctx context.Context, hit lookup[K, V], load func(context.Context, K) (V, error)) {
-	if !m.markRefreshing(hit.key) {
-		return
-	}
+func (m *Method[K, V]) refreshLater(ctx context.Context, k K, hit lookup, load func(context.Context, K) (V, error)) {
 	// The caller owns its arguments again as soon as it returns.
-	k, err := m.cloneKey(hit.k)
-	l := &lookup[K, V]{
-		k: k, key: hit.key, tags: hit.tags, ahead: true, state: vacant,
-		version: hit.version, held: hit.held, floor: hit.floor, tokens: hit.tokens, keep: true,
-	}
-	ctx = call.With(context.WithoutCancel(ctx), func(i *call.Info) { i.Trace = nil })
-	started := err == nil && m.hub.Go(func(life context.Context) {
-		defer m.unmarkRefreshing(l.key)
-		ctx, cancel := context.WithTimeout(ctx, refreshLimit)
-		defer cancel()
-		defer context.AfterFunc(life, cancel)()
-		if err := m.refresh(ctx, l, load); err != nil && life.Err() == nil {
-			m.hub.Report(eventRefresh, m.spec.Keys.Name, err)
-			hub.Sleep(life, refreshBackoff)
-		}
-	})
-	if !started {
-		m.unmarkRefreshing(l.key)
+	if k, err := m.cloneKey(k); err == nil {
+		m.engine.refreshLater(ctx, &hit, func(ctx context.Context, one []*lookup) error {
+			m.load(ctx, k, one[0], load)
+			return nil
+		})
 	}
 }
 
@@ -63,33 +44,54 @@ func (m *Method[K, V]) cloneKey(k K) (K, error) {
 	return m.spec.KeyCodec.Clone(k), nil
 }
 
-func (m *Method[K, V]) refresh(ctx context.Context, l *lookup[K, V], load func(context.Context, K) (V, error)) (err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("panic: %v", p)
+func (m *engine) refreshLater(ctx context.Context, hit *lookup, load loader) {
+	if !m.markRefreshing(hit.key) {
+		return
+	}
+	l := &lookup{key: hit.key, tags: hit.tags, state: vacant, held: hit.held, floor: hit.floor, tokens: hit.tokens, keep: true}
+	ctx = call.With(context.WithoutCancel(ctx), func(i *call.Info) { i.Trace = nil })
+	started := m.hub.Go(func(life context.Context) {
+		defer m.unmarkRefreshing(l.key)
+		ctx, cancel := context.WithTimeout(ctx, refreshLimit)
+		defer cancel()
+		defer context.AfterFunc(life, cancel)()
+		if err := m.refresh(ctx, l, load); err != nil && life.Err() == nil {
+			m.report(eventRefresh, err)
+			hub.Sleep(life, refreshBackoff)
 		}
-	}()
-	one := []*lookup[K, V]{l}
+	})
+	if !started {
+		m.unmarkRefreshing(l.key)
+	}
+}
+
+func (m *engine) refresh(ctx context.Context, l *lookup, load loader) (err error) {
+	defer panicToError(&err)
+	one := []*lookup{l}
 	defer m.giveUp(one)
 	if m.claim(ctx, one); l.state != leased {
 		return nil
 	}
 	defer m.keepLeases(one).Release()
-	_ = m.load(ctx, one, func(ctx context.Context, _ []*lookup[K, V]) error { // its error is in l
-		l.value, l.err = load(ctx, l.k)
-		return nil
-	})
+	_ = m.load(ctx, one, load) // its error is in l
 	return m.unlessNotFound(l.err)
 }
 
-func (m *Method[K, V]) unlessNotFound(err error) error {
+// panicToError is deferred by loads that have no caller to panic in.
+func panicToError(err *error) {
+	if p := recover(); p != nil {
+		*err = fmt.Errorf("panic: %v", p)
+	}
+}
+
+func (m *engine) unlessNotFound(err error) error {
 	if err != nil && m.notFoundIndex(err) >= 0 {
 		return nil
 	}
 	return err
 }
 
-func (m *Method[K, V]) markRefreshing(key string) bool {
+func (m *engine) markRefreshing(key string) bool {
 	m.refreshMu.Lock()
 	defer m.refreshMu.Unlock()
 	if m.refreshing[key] || len(m.refreshing) >= maxRefreshes {
@@ -102,64 +104,8 @@ func (m *Method[K, V]) markRefreshing(key string) bool {
 	return true
 }
 
-func (m *Method[K, V]) unmarkRefreshing(key string) {
+func (m *engine) unmarkRefreshing(key string) {
 	m.refreshMu.Lock()
 	defer m.refreshMu.Unlock()
 	delete(m.refreshing, key)
-}
-
-// Preload warms the cache for the keys, eight at a time, and leaves alone those
-// that are cached. It stops at the first error other than not-found, and if
-// Redis is down.
-func (m *Method[K, V]) Preload(ctx context.Context, keys iter.Seq[K], load func(context.Context, K) (V, error)) error {
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	var running sync.WaitGroup
-	defer running.Wait()
-	slots := make(chan struct{}, preloaders)
-	for k := range keys {
-		// The iterator may reuse what k points to.
-		k, err := m.cloneKey(k)
-		if err != nil {
-			stop(err)
-		}
-		if slots <- struct{}{}; ctx.Err() != nil {
-			break
-		}
-		running.Go(func() {
-			defer func() { <-slots }()
-			if err := m.preload(ctx, k, load); err != nil {
-				stop(err)
-			}
-		})
-	}
-	running.Wait()
-	if err := context.Cause(ctx); err != nil {
-		return fmt.Errorf("cache: preloading %s: %w", m.spec.Keys.Name, err)
-	}
-	return nil
-}
-
-func (m *Method[K, V]) preload(ctx context.Context, k K, load func(context.Context, K) (V, error)) (err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("panic: %v", p)
-		}
-	}()
-	l := &lookup[K, V]{k: k}
-	if bypasses(call.From(ctx)) || !m.locate(ctx, l) {
-		return errBypassed
-	}
-	one := []*lookup[K, V]{l}
-	if m.read(ctx, one); l.state == unreachable {
-		return l.err
-	}
-	err = m.resolve(ctx, one, func(ctx context.Context, _ []*lookup[K, V]) error {
-		l.value, l.err = load(ctx, k)
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	return m.unlessNotFound(l.err)
 }

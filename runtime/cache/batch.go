@@ -28,73 +28,90 @@ func GetMany[ID comparable, E, K, V any](
 	load func(ctx context.Context, missing []ID) (map[ID]E, error),
 ) (map[ID]E, error) {
 	info := call.From(ctx)
-	distinct, lookups, ok := locateAll(ctx, m, batch.Key, ids)
+	results := make(map[ID]E, len(ids))
+	keep := func(id ID, value V) {
+		if !m.spec.missing(value) {
+			results[id] = batch.Unwrap(value)
+		}
+	}
+	lookups, ok := locateAll(ctx, m, batch.Key, ids, keep)
 	if !ok {
 		defer info.Record(call.Inner)
 		return load(ctx, ids)
 	}
-	idOf := func() map[*lookup[K, V]]ID {
-		byLookup := make(map[*lookup[K, V]]ID, len(lookups))
-		for i, l := range lookups {
-			byLookup[l] = distinct[i]
-		}
-		return byLookup
-	}
-	m.read(ctx, lookups)
-	err := m.resolve(ctx, lookups, func(ctx context.Context, loading []*lookup[K, V]) error {
-		byLookup, missing := idOf(), make([]ID, len(loading))
+
+	m.engine.read(ctx, lookups)
+	err := m.engine.resolve(ctx, lookups, func(ctx context.Context, loading []*lookup) error {
+		missing := make([]ID, len(loading))
 		for i, l := range loading {
-			missing[i] = byLookup[l]
+			missing[i] = ids[l.index]
 		}
 		loaded, err := load(ctx, missing)
+		if err != nil {
+			return err
+		}
 		for _, l := range loading {
-			e, found := loaded[byLookup[l]]
-			if l.omitted = !found; found {
-				l.value = batch.Wrap(e)
-				// A nil element is as good as none, and the single read has its own way to say so.
-				l.omitted = m.spec.Missing != nil && m.spec.Missing(l.value)
+			id := ids[l.index]
+			e, found := loaded[id]
+			// A nil element is as good as none, and the single read has its own way to say so.
+			if l.omitted = !found || m.spec.missing(batch.Wrap(e)); !l.omitted {
+				results[id] = e
+				m.appraise(batch.Key(id), batch.Wrap(e), l)
 			}
 		}
-		return err
+		return nil
+	}, func(l *lookup) {
+		var value V
+		if m.decode(l, &value); l.state == answered {
+			keep(ids[l.index], value)
+		}
 	})
 	if err != nil {
 		return nil, err
 	}
 
-	found, source := make(map[ID]E, len(lookups)), call.Local
-	for i, l := range lookups {
+	source := call.Local
+	for _, l := range lookups {
 		if l.err != nil {
 			return nil, l.err // the failure of a load that this call shared
 		}
-		if !m.notFound(l) {
-			found[distinct[i]] = batch.Unwrap(l.value)
-		}
-		if source != call.Inner && l.source != call.Local {
+		if m.keepLocally(batch.Key(ids[l.index]), l); source != call.Inner {
 			source = l.source
 		}
 	}
 	info.Record(source)
-	return found, nil
+	return results, nil
 }
 
-// locateAll returns the distinct ids and their lookups, some answered by the
-// local tier. It is false if the call must bypass the cache.
-func locateAll[ID comparable, K, V any](ctx context.Context, m *Method[K, V], keyOf func(ID) K, ids []ID) ([]ID, []*lookup[K, V], bool) {
+// locateAll gives keep the values that the local tier has, and returns a lookup
+// for each other id, once. It is false if the call must bypass the cache.
+func locateAll[ID comparable, K, V any](ctx context.Context, m *Method[K, V], keyOf func(ID) K, ids []ID, keep func(ID, V)) ([]*lookup, bool) {
 	if bypasses(call.From(ctx)) {
-		return nil, nil, false
+		return nil, false
 	}
-	distinct, lookups := make([]ID, 0, len(ids)), make([]*lookup[K, V], 0, len(ids))
-	seen, backing := make(map[ID]struct{}, len(ids)), make([]lookup[K, V], len(ids))
+	var lookups []*lookup
+	var spare []lookup
+	seen := make(map[ID]struct{}, len(ids))
 	for i, id := range ids {
-		if seen[id] = struct{}{}; len(seen) == len(distinct) {
+		before := len(seen)
+		if seen[id] = struct{}{}; len(seen) == before {
 			continue
 		}
-		l := &backing[i]
-		l.k, l.batch = keyOf(id), true
-		if !m.answerLocally(ctx, l) && !m.locate(ctx, l) {
-			return nil, nil, false
+		k := keyOf(id)
+		if kept := m.fromLocal(ctx, k); kept != nil {
+			if kept.form == formValue {
+				keep(id, m.spec.Codec.Clone(kept.value))
+			}
+			continue
 		}
-		distinct, lookups = append(distinct, id), append(lookups, l)
+		if lookups == nil {
+			lookups, spare = make([]*lookup, 0, len(ids)-i), make([]lookup, len(ids)-i)
+		}
+		l := &spare[len(lookups)]
+		if l.index, l.batch = i, true; !m.locate(ctx, k, l) {
+			return nil, false
+		}
+		lookups = append(lookups, l)
 	}
-	return distinct, lookups, true
+	return lookups, true
 }

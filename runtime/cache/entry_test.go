@@ -22,14 +22,16 @@ func FuzzParseEntry(f *testing.F) {
 	e := entry{record: record{formError, "\x01\x00\x00\x00x"}, tagIDs: "0123456789abcdef"}
 	f.Add(e.encode())
 	f.Add(newLease(7) + "1800000000000" + e.encode())
-	m := &Method[int, int]{spec: Spec[int, int]{NotFound: []NotFound{Sentinel(errReply)}}}
+	m := &engine{traits: traits{notFound: []NotFound{Sentinel(errReply)}}}
 	f.Fuzz(func(t *testing.T, value string) {
 		leaseStands(value, 7, time.Now())
 		e, ok := parseEntry(value)
 		if !ok {
 			return
 		}
-		_ = m.revive(e.record)
+		if e.form != formValue {
+			_, _ = m.notFoundOf(e.record)
+		}
 		if again, _ := parseEntry(e.encode()); again != e {
 			t.Errorf("%+v reads back as %+v", e, again)
 		}

@@ -14,7 +14,7 @@ import (
 const putBack = 1
 
 // keepLeases renews the lookups' leases and tokens until the hold is released.
-func (m *Method[K, V]) keepLeases(lookups []*lookup[K, V]) *lease.Hold {
+func (m *engine) keepLeases(lookups []*lookup) *lease.Hold {
 	leases := make([]string, len(lookups))
 	for i, l := range lookups {
 		leases[i] = l.flight.lease
@@ -35,7 +35,7 @@ func (m *Method[K, V]) keepLeases(lookups []*lookup[K, V]) *lease.Hold {
 
 // load calls the source for lookups that hold a lease or a turn, or need
 // neither, and passes the results on to Redis and to the callers who wait.
-func (m *Method[K, V]) load(ctx context.Context, lookups []*lookup[K, V], load loader[K, V]) error {
+func (m *engine) load(ctx context.Context, lookups []*lookup, load loader) error {
 	began := hub.Uptime()
 	for _, l := range lookups {
 		if l.state == leased {
@@ -43,16 +43,15 @@ func (m *Method[K, V]) load(ctx context.Context, lookups []*lookup[K, V], load l
 		}
 	}
 	err := load(ctx, lookups)
-	fills := make([]fill[K, V], 0, 1)
+	fills := make([]fill, 0, 1)
 	for _, l := range lookups {
 		if err != nil {
 			l.err, l.omitted = err, false
 		}
 		switch l.state {
 		case leased:
-			l.flight.outcome, l.flight.floor = m.outcomeOf(ctx, l), l.floor
-			e, life := m.draft(l, l.flight.outcome)
-			fills = append(fills, fill[K, V]{lookup: l, entry: e, life: life})
+			l.flight.outcome, l.flight.floor = m.conclude(ctx, l), l.floor
+			fills = append(fills, fill{lookup: l})
 		case unleasable:
 			l.turn.began, l.turn.outcome, l.turn.fingerprint = began, m.outcomeOf(ctx, l), m.fingerprint
 		}
@@ -65,15 +64,13 @@ func (m *Method[K, V]) load(ctx context.Context, lookups []*lookup[K, V], load l
 }
 
 // fill is an entry on its way to Redis.
-type fill[K, V any] struct {
-	*lookup[K, V]
-	entry        entry
-	life         time.Duration
+type fill struct {
+	*lookup
 	resultTokens []string
 }
 
 // fill stores the entries whose leases still stand, and ends the flights.
-func (m *Method[K, V]) fill(ctx context.Context, fills []fill[K, V]) {
+func (m *engine) fill(ctx context.Context, fills []fill) {
 	if m.hints != nil {
 		m.checkResultTags(ctx, fills)
 	}
@@ -87,14 +84,14 @@ func (m *Method[K, V]) fill(ctx context.Context, fills []fill[K, V]) {
 		for i, pending := range m.fills.StartAll(requests[from:min(from+part, len(fills))]) {
 			f := &fills[from+i]
 			if stood, _ := pending.Wait(ctx); stood && requests[from+i].entry != "" {
-				m.keepFilledLocally(f.lookup, &f.entry)
+				m.noteExpiry(f.lookup)
 			}
 			m.landFlight(f.lookup)
 		}
 	}
 }
 
-func (m *Method[K, V]) fillRequest(f *fill[K, V]) fillRequest {
+func (m *engine) fillRequest(f *fill) fillRequest {
 	request := fillRequest{key: f.key, lease: f.flight.lease}
 	if f.life == 0 || f.floor == 0 {
 		if o := f.flight.outcome; o.state == abandoned || o.err != nil {
@@ -115,16 +112,16 @@ func (m *Method[K, V]) fillRequest(f *fill[K, V]) fillRequest {
 
 // checkResultTags gets the tokens of tags that only the results revealed, and
 // stores no entry one of whose tags a write has touched since the claim.
-func (m *Method[K, V]) checkResultTags(ctx context.Context, fills []fill[K, V]) {
+func (m *engine) checkResultTags(ctx context.Context, fills []fill) {
 	var tags []string
-	var owners []*fill[K, V]
+	var owners []*fill
 	var longest time.Duration
 	for i := range fills {
 		f := &fills[i]
 		// The lease says nothing of these tags, so it vouches for nobody who joins after they are checked.
 		m.flights.seal(f.flight)
 		if f.life == 0 {
-			if f.flight.outcome.err == nil && !m.notFound(f.lookup) {
+			if f.flight.outcome.err == nil && !f.missing {
 				f.flight.floor = 0
 			}
 			continue

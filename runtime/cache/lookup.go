@@ -1,15 +1,11 @@
 package cache
 
 import (
-	"context"
-	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/rediskitgen/rediskit/runtime/internal/call"
 	"github.com/rediskitgen/rediskit/runtime/internal/fence"
-	"github.com/rediskitgen/rediskit/runtime/key"
 )
 
 // state is how far a lookup has come.
@@ -23,15 +19,15 @@ const (
 	unleasable        // the key is fenced or in doubt, so it loads by turns
 	unreachable       // Redis failed
 	alone             // it loads without anybody
+	found             // its entry has a value, which is yet to be decoded
 	answered
 )
 
 // lookup is one caller's search for one entry.
-type lookup[K, V any] struct {
-	k    K
-	key  string
-	tags []string // the keys of the tags that follow from the arguments
-
+type lookup struct {
+	index  int // in its batch
+	key    string
+	tags   []string // the keys of the tags that follow from the arguments
 	hint   string   // the ids of the result tags that the entry is expected to have
 	wanted []string // tags, and then the keys of those
 
@@ -54,89 +50,28 @@ type lookup[K, V any] struct {
 	flight  *flight       // while it holds or asks for a lease
 	turn    *turn
 
-	// The answer.
-	value   V
-	err     error
-	omitted bool
-	source  call.Source
-}
-
-var (
-	buffers  = sync.Pool{New: func() any { return new([]byte) }}
-	errNoKey = errors.New("the arguments have no key: they hold a cycle or a function, or fail to marshal")
-)
-
-// build returns what write appends, with one allocation.
-func build(write func(b []byte) []byte) string {
-	buffer := buffers.Get().(*[]byte)
-	*buffer = write((*buffer)[:0])
-	s := string(*buffer)
-	if cap(*buffer) <= 1<<20 {
-		buffers.Put(buffer)
-	}
-	return s
-}
-
-// appendKey appends the key of k's entry, and returns where the key that all
-// its variants share ends. It is false if the call must bypass the cache.
-func (m *Method[K, V]) appendKey(ctx context.Context, b []byte, k K) (_ []byte, shared int, ok bool) {
-	b = m.spec.Keys.Key(append(b, m.hub.Prefix()...), k)
-	shared, ok = len(b), true
-	if m.spec.Variant != "" || m.spec.Vary != nil {
-		b = key.String(append(b, variantMark...), m.spec.Variant)
-	}
-	if m.spec.Vary != nil {
-		b, ok = m.spec.Vary(ctx, append(b, variantMark...), k)
-	}
-	return b, shared, ok
-}
-
-// locate sets the lookup's keys. It is false if the call must bypass the cache.
-func (m *Method[K, V]) locate(ctx context.Context, l *lookup[K, V]) (ok bool) {
-	var shared int
-	l.key = build(func(b []byte) []byte {
-		if b, shared, ok = m.appendKey(ctx, b, l.k); ok && key.Failed(b) {
-			m.hub.Report(eventUncacheable, m.spec.Keys.Name, errNoKey)
-			ok = false
-		}
-		return b
-	})
-	if !ok {
-		return false
-	}
-	if shared < len(l.key) {
-		l.tags = append(l.tags, l.key[:shared+len(variantMark)])
-	}
-	for i := range m.spec.Keys.Patterns {
-		l.tags = append(l.tags, m.spec.Keys.patternKey(m.hub.Prefix(), i, l.k))
-	}
-	if m.spec.Tags != nil {
-		for _, tag := range m.spec.Tags(l.k) {
-			l.tags = append(l.tags, m.fences.TagTarget(tag).Key)
-		}
-	}
-	return true
-}
-
-// tagKeys appends the keys of the tags with these ids.
-func (s *store) tagKeys(keys []string, ids string) []string {
-	for ; ids != ""; ids = ids[fence.TagIDLen:] {
-		keys = append(keys, s.fences.TagKey(ids[:fence.TagIDLen]))
-	}
-	return keys
+	// The answer: err, omitted, or else a value, which is the entry's payload.
+	err       error
+	encodeErr error
+	entry     entry
+	life      time.Duration // of a loaded value
+	expires   time.Duration // the Uptime at which the entry ends, if Redis is known to have held it
+	source    call.Source
+	omitted   bool
+	missing   bool // a loaded value means not-found
 }
 
 // all reports whether every lookup is in the given state.
-func all[K, V any](lookups []*lookup[K, V], s state) bool {
-	return !slices.ContainsFunc(lookups, func(l *lookup[K, V]) bool { return l.state != s })
+func all(lookups []*lookup, s state) bool {
+	return !slices.ContainsFunc(lookups, func(l *lookup) bool { return l.state != s })
 }
 
 // those returns the lookups that are in the given state.
-func those[K, V any](lookups []*lookup[K, V], s state) []*lookup[K, V] {
+func those(lookups []*lookup, s state) []*lookup {
 	if all(lookups, s) {
 		return lookups
 	}
-	var found []*lookup[K, V]
+	var found []*lookup
 	for _, l := range lookups {
 		if l.state == s {
 			found = append(found, l)

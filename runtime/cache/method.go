@@ -4,83 +4,54 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"sync"
-	"sync/atomic"
+	"hash/maphash"
 
 	"github.com/cespare/xxhash/v2"
-	"github.com/maypok86/otter/v2"
 
 	"github.com/rediskitgen/rediskit/runtime/internal/call"
-	"github.com/rediskitgen/rediskit/runtime/internal/fence"
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
 	"github.com/rediskitgen/rediskit/runtime/rediskit"
 )
 
-var (
-	eventCorrupt     = hub.Event{Kind: "cache.corrupt", Level: slog.LevelWarn, Message: "a key held no entry and is being replaced"}
-	eventUncacheable = hub.Event{Kind: "cache.uncacheable", Level: slog.LevelWarn, Message: "a result was returned uncached"}
-	eventUnreachable = hub.Event{Kind: "cache.unreachable", Level: slog.LevelWarn, Message: "a read could not use Redis"}
-	eventRefresh     = hub.Event{Kind: "cache.refresh_failed", Level: slog.LevelWarn, Message: "a background refresh failed"}
-
-	errNoKit    = errors.New("cache: the Kit is nil")
-	errBypassed = errors.New("this call bypasses the cache: it is in a transaction, under Bypass, or lacks its vary value")
-)
+var errNoKit = errors.New("cache: the Kit is nil")
 
 // Method caches the results of one read, whose arguments are K and whose results are V.
 type Method[K, V any] struct {
-	*store
-	spec        Spec[K, V]
-	config      Config
-	floors      *floors
-	fingerprint uint64
-
-	local   tier[K, V] // nil when off
-	changes *fence.Changes
-	// hints remembers the result tags of entries, so that one round trip reads both.
-	hints *otter.Cache[uint64, string]
-	// cold counts the latest reads that found nothing.
-	cold atomic.Int32
-	// withheldUntil is an Uptime; see Source.Withhold.
-	withheldUntil atomic.Int64
-
-	refreshMu  sync.Mutex
-	refreshing map[string]bool
+	engine *engine
+	spec   Spec[K, V]
+	// hash and equal are set if the local tier can do without the key.
+	hash  func(K) uint64
+	equal func(a, b K) bool
 }
 
 // New returns the cache of one method. It does not wait for Redis.
 func New[K, V any](kit *rediskit.Kit, spec Spec[K, V], config Config) (*Method[K, V], error) {
-	return newMethod(kit, spec, config, newKeyedTier[K, V])
-}
-
-// NewComparable is New for arguments that are equal by == exactly if their keys
-// are, which rules out pointers, floats and times. Its local tier builds no key.
-func NewComparable[K comparable, V any](kit *rediskit.Kit, spec Spec[K, V], config Config) (*Method[K, V], error) {
-	if spec.Vary != nil {
-		return New(kit, spec, config)
-	}
-	return newMethod(kit, spec, config, newTypedTier[K, V])
-}
-
-func newMethod[K, V any](kit *rediskit.Kit, spec Spec[K, V], config Config, newTier func(*Method[K, V]) tier[K, V]) (*Method[K, V], error) {
 	if kit == nil {
 		return nil, errNoKit
 	}
 	if err := errors.Join(spec.check(), config.check()); err != nil {
 		return nil, fmt.Errorf("cache: %s: %w", spec.Keys.Name, err)
 	}
-	m := &Method[K, V]{store: storeOf((*hub.Hub)(kit)), spec: spec, config: config, fingerprint: spec.fingerprint()}
-	m.floors = &floors{names: []string{m.fences.MethodFloor(spec.Keys.Name)}}
-	if spec.Tags != nil || spec.ResultTags != nil {
-		m.floors.names = append(m.floors.names, m.fences.TagFloor())
+	var zero V
+	return &Method[K, V]{spec: spec, engine: newEngine((*hub.Hub)(kit), traits{
+		name:          spec.Keys.Name,
+		fingerprint:   spec.fingerprint(),
+		notFound:      spec.NotFound,
+		zeroIsMissing: spec.missing(zero),
+		tagged:        spec.Tags != nil,
+		resultTagged:  spec.ResultTags != nil,
+	}, config)}, nil
+}
+
+// NewComparable is New for arguments that are equal by == exactly if their keys
+// are, which rules out pointers, floats and times. Its local tier builds no key.
+func NewComparable[K comparable, V any](kit *rediskit.Kit, spec Spec[K, V], config Config) (*Method[K, V], error) {
+	m, err := New(kit, spec, config)
+	if err == nil && spec.Vary == nil {
+		m.hash = func(k K) uint64 { return maphash.Comparable(localSeed, k) }
+		m.equal = func(a, b K) bool { return a == b }
 	}
-	if spec.ResultTags != nil {
-		m.hints = newHints()
-	}
-	if config.Local > 0 {
-		m.local, m.changes = newTier(m), m.fences.Changes()
-	}
-	return m, nil
+	return m, err
 }
 
 func (s *Spec[K, V]) fingerprint() uint64 {
@@ -93,6 +64,8 @@ func (s *Spec[K, V]) fingerprint() uint64 {
 	}
 	return stamp
 }
+
+func (s *Spec[K, V]) missing(v V) bool { return s.Missing != nil && s.Missing(v) }
 
 // Bypass returns a context whose reads go to the source, and neither use nor fill the cache.
 func Bypass(ctx context.Context) context.Context {
@@ -107,63 +80,111 @@ func (m *Method[K, V]) Get(ctx context.Context, k K, load func(context.Context, 
 }
 
 // get takes load twice, so that only callers who ask for refreshes pay for its escape to the heap.
-func (m *Method[K, V]) get(ctx context.Context, k K, load, refresh func(context.Context, K) (V, error)) (V, error) {
+func (m *Method[K, V]) get(ctx context.Context, k K, load, refresh func(context.Context, K) (V, error)) (value V, err error) {
 	info := call.From(ctx)
-	if m.local != nil && !bypasses(info) {
-		if e := m.fromLocal(ctx, k); e != nil && e.form == formValue {
+	if bypasses(info) {
+		value, err = load(ctx, k)
+		info.Record(call.Inner)
+		return value, err
+	}
+	if kept := m.fromLocal(ctx, k); kept != nil {
+		if kept.form == formValue {
 			info.Record(call.Local)
-			return m.spec.Codec.Clone(e.value), nil
+			return m.spec.Codec.Clone(kept.value), nil
+		}
+		if known, notFound := m.engine.notFoundOf(kept.record); known {
+			info.Record(call.Local)
+			return value, notFound
 		}
 	}
-	return m.getRemote(ctx, info, k, load, refresh)
+	value, source, err := m.getRemote(ctx, k, load, refresh)
+	info.Record(source)
+	return value, err
 }
 
-func (m *Method[K, V]) getRemote(ctx context.Context, info *call.Info, k K, load, refresh func(context.Context, K) (V, error)) (V, error) {
-	l := lookup[K, V]{k: k}
-	if bypasses(info) || !m.locate(ctx, &l) {
-		defer info.Record(call.Inner)
-		return load(ctx, k)
+func (m *Method[K, V]) getRemote(ctx context.Context, k K, load, refresh func(context.Context, K) (V, error)) (value V, _ call.Source, err error) {
+	l := lookup{ahead: refresh != nil}
+	if !m.locate(ctx, k, &l) {
+		value, err = load(ctx, k)
+		return value, call.Inner, err
 	}
-	if !m.answerLocally(ctx, &l) {
-		l.ahead = refresh != nil
-		m.readOne(ctx, &l)
+	if m.engine.readOne(ctx, &l); l.state == found {
+		m.decode(&l, &value)
 	}
 	if l.state != answered {
-		missed := l
-		err := m.resolve(ctx, []*lookup[K, V]{&missed}, func(ctx context.Context, one []*lookup[K, V]) error {
-			one[0].value, one[0].err = load(ctx, k)
-			return nil
-		})
-		if err != nil {
-			var zero V
-			return zero, err
+		missed := l // so that only a miss goes to the heap
+		if value, err = m.resolve(ctx, k, &missed, load); err != nil {
+			return value, call.Unknown, err
 		}
 		l = missed
 	}
-	if l.due && refresh != nil {
-		m.refreshLater(ctx, l, refresh)
+	m.keepLocally(k, &l)
+	if l.due {
+		m.refreshLater(ctx, k, l, refresh)
 	}
-	info.Record(l.source)
-	return l.value, l.err
+	return value, l.source, l.err
+}
+
+// resolve answers one lookup that has been read. The error is not the source's, which is in l.
+func (m *Method[K, V]) resolve(ctx context.Context, k K, l *lookup, load func(context.Context, K) (V, error)) (value V, err error) {
+	err = m.engine.resolve(ctx, []*lookup{l},
+		func(ctx context.Context, _ []*lookup) error {
+			value = m.load(ctx, k, l, load)
+			return nil
+		},
+		func(l *lookup) { m.decode(l, &value) })
+	return value, err
+}
+
+func (m *Method[K, V]) load(ctx context.Context, k K, l *lookup, load func(context.Context, K) (V, error)) (value V) {
+	if value, l.err = load(ctx, k); l.err == nil {
+		m.appraise(k, value, l)
+	}
+	return value
+}
+
+// decode gives the caller of a found lookup a value of its own.
+func (m *Method[K, V]) decode(l *lookup, into *V) {
+	value, err := m.spec.Codec.Parse(l.entry.payload)
+	if m.engine.decoded(l, err); err == nil {
+		*into = value
+	}
+}
+
+// appraise puts in the lookup all that the engine needs to know of a loaded value.
+func (m *Method[K, V]) appraise(k K, value V, l *lookup) {
+	buffer := newBuffer()
+	*buffer, l.encodeErr = m.spec.Codec.Append(*buffer, value)
+	l.entry, l.life = entry{record: record{formValue, finish(buffer)}}, m.engine.config.TTL
+	switch l.missing = m.spec.missing(value); {
+	case l.missing:
+	case m.spec.If != nil && !m.spec.If(k, value):
+		l.life = 0
+	case m.spec.TTL != nil:
+		l.life = m.spec.TTL(k, value)
+	}
+	if m.spec.ResultTags != nil && l.life > 0 {
+		l.entry.tagIDs = tagIDs(m.spec.ResultTags(k, value))
+	}
 }
 
 // Stale returns k's entry even if it expired less than Config.Stale ago. It
 // never returns one that was evicted, or a not-found result.
-func (m *Method[K, V]) Stale(ctx context.Context, k K) (V, bool) {
-	l := &lookup[K, V]{k: k, stale: true}
-	if !bypasses(call.From(ctx)) && m.locate(ctx, l) {
-		m.read(ctx, []*lookup[K, V]{l})
+func (m *Method[K, V]) Stale(ctx context.Context, k K) (value V, ok bool) {
+	l := &lookup{stale: true}
+	if bypasses(call.From(ctx)) || !m.locate(ctx, k, l) {
+		return value, false
 	}
-	if l.state != answered || m.notFound(l) {
-		var zero V
-		return zero, false
+	if m.engine.read(ctx, []*lookup{l}); l.state != found {
+		return value, false
 	}
-	return l.value, true
+	m.decode(l, &value)
+	return value, l.state == answered && !m.spec.missing(value)
 }
 
 // Evict removes k's entry, in every variant. After an error the eviction is kept and replayed.
 func (m *Method[K, V]) Evict(ctx context.Context, k K) error {
-	t := Targets{store: m.store}
+	t := Targets{store: m.engine.store}
 	m.spec.Keys.Evict(&t, k)
-	return m.fences.Evict(ctx, m.spec.Keys.Name, t.list)
+	return t.store.fences.Evict(ctx, m.spec.Keys.Name, t.list)
 }

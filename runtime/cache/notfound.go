@@ -5,8 +5,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/maypok86/otter/v2"
-
 	"github.com/rediskitgen/rediskit/runtime/codec"
 )
 
@@ -60,13 +58,7 @@ func ErrorType[E error](c codec.Codec[E]) NotFound {
 // rebuilt from bytes, so an instance has a hit only once it has itself seen an
 // error with the same text.
 func ErrorFunc(matches func(error) bool) NotFound {
-	seen := sync.OnceValue(func() *otter.Cache[string, error] {
-		return otter.Must(&otter.Options[string, error]{
-			MaximumWeight: 2 << 20,
-			Weigher:       func(text string, _ error) uint32 { return uint32(200 + 2*min(len(text), codec.MaxSize)) },
-			Executor:      inline,
-		})
-	})
+	seen := sync.OnceValue(newSeenErrors)
 	return NotFound{
 		matches: matches,
 		encode: func(b []byte, err error) ([]byte, error) {
@@ -78,6 +70,10 @@ func ErrorFunc(matches func(error) bool) NotFound {
 			return err
 		},
 	}
+}
+
+func newSeenErrors() boundedMap[string, error] {
+	return newBoundedMap(2<<20, func(text string, _ error) uint32 { return uint32(200 + 2*min(len(text), codec.MaxSize)) })
 }
 
 // withText returns err itself where it can, so that == keeps working.

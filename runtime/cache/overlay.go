@@ -20,21 +20,23 @@ func (m *Method[K, V]) Source() Source[K, V] { return Source[K, V]{m} }
 func (s Source[K, V]) Keys() Keys[K] { return s.m.spec.Keys }
 
 // Outage returns what the method does while Redis is down.
-func (s Source[K, V]) Outage() Outage { return s.m.config.Outage }
+func (s Source[K, V]) Outage() Outage { return s.m.engine.config.Outage }
 
 // Missing reports whether a result means not-found.
-func (s Source[K, V]) Missing(v V) bool { return s.m.spec.Missing != nil && s.m.spec.Missing(v) }
+func (s Source[K, V]) Missing(v V) bool { return s.m.spec.missing(v) }
 
 // NotFound returns the error, if any, that goes with the zero V when a key does not exist.
 func (s Source[K, V]) NotFound() error {
-	_, err := s.m.omission()
+	_, err := s.m.engine.notFoundOf(record{form: formOmitted})
 	return err
 }
 
 // Withhold has this instance store nothing for a moment. A load calls it last if its result may be out of date.
-func (s Source[K, V]) Withhold() { s.m.withheldUntil.Store(int64(hub.Uptime() + withholdPeriod)) }
+func (s Source[K, V]) Withhold() {
+	s.m.engine.withheldUntil.Store(int64(hub.Uptime() + withholdPeriod))
+}
 
-func (m *Method[K, V]) withheld() bool {
+func (m *engine) withheld() bool {
 	until := m.withheldUntil.Load()
 	return until != 0 && int64(hub.Uptime()) < until
 }

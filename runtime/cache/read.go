@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
-	"github.com/maypok86/otter/v2"
 
 	"github.com/rediskitgen/rediskit/runtime/internal/call"
 	"github.com/rediskitgen/rediskit/runtime/internal/fence"
@@ -21,11 +21,11 @@ const coldStreak = 3
 const maxRead = 4096
 
 // readOne is read for one lookup, which it keeps off the heap.
-func (m *Method[K, V]) readOne(ctx context.Context, l *lookup[K, V]) {
+func (m *engine) readOne(ctx context.Context, l *lookup) {
 	tagged := len(l.tags) > 0 || m.hints != nil
 	if tagged && m.hub.Sharded() {
 		copied := *l
-		m.read(ctx, []*lookup[K, V]{&copied})
+		m.read(ctx, []*lookup{&copied})
 		*l = copied
 		return
 	}
@@ -41,7 +41,7 @@ func (m *Method[K, V]) readOne(ctx context.Context, l *lookup[K, V]) {
 
 // read fetches the unread lookups' entries and tags in one round trip. It takes
 // a second for entries whose result tags this instance did not know.
-func (m *Method[K, V]) read(ctx context.Context, lookups []*lookup[K, V]) {
+func (m *engine) read(ctx context.Context, lookups []*lookup) {
 	for part := range slices.Chunk(lookups, maxRead) {
 		for {
 			keys := 0
@@ -63,7 +63,7 @@ func (m *Method[K, V]) read(ctx context.Context, lookups []*lookup[K, V]) {
 }
 
 // readTogether makes one request of all keys, which are on one server.
-func (m *Method[K, V]) readTogether(ctx context.Context, lookups []*lookup[K, V], total int) {
+func (m *engine) readTogether(ctx context.Context, lookups []*lookup, total int) {
 	keys := make([]string, 0, total)
 	for _, l := range lookups {
 		keys = append(append(keys, l.key), l.wanted...)
@@ -83,7 +83,7 @@ func (m *Method[K, V]) readTogether(ctx context.Context, lookups []*lookup[K, V]
 }
 
 // readApart makes a request of each key, since each may be on another server.
-func (m *Method[K, V]) readApart(ctx context.Context, lookups []*lookup[K, V], total int) {
+func (m *engine) readApart(ctx context.Context, lookups []*lookup, total int) {
 	requests := make([]readRequest, 0, total)
 	for _, l := range lookups {
 		requests = append(requests, readRequest{key: l.key, floors: m.floors})
@@ -105,7 +105,7 @@ func (m *Method[K, V]) readApart(ctx context.Context, lookups []*lookup[K, V], t
 }
 
 // begin reports whether the lookup is to be read: it is unread, and what Redis holds for it can be believed.
-func (m *Method[K, V]) begin(ctx context.Context, l *lookup[K, V]) bool {
+func (m *engine) begin(ctx context.Context, l *lookup) bool {
 	if l.state != unread {
 		return false
 	}
@@ -131,7 +131,7 @@ func (m *Method[K, V]) begin(ctx context.Context, l *lookup[K, V]) bool {
 }
 
 // accept moves a lookup on by the reply to its read.
-func (m *Method[K, V]) accept(l *lookup[K, V], held reading, err error) {
+func (m *engine) accept(l *lookup, held reading, err error) {
 	if l.err = err; err != nil {
 		l.state = unreachable
 		return
@@ -161,7 +161,7 @@ func (s *store) inDoubt(keys ...string) bool {
 
 // judge moves a lookup on by what Redis held. If the entry has other result
 // tags than those that were read, it stays unread and their ids are returned.
-func (m *Method[K, V]) judge(l *lookup[K, V], tagIDs string, resultTokens []string) (actual string) {
+func (m *engine) judge(l *lookup, tagIDs string, resultTokens []string) (actual string) {
 	held := l.held
 	m.noteCold(held == "")
 	l.state, l.keep = vacant, false
@@ -176,12 +176,11 @@ func (m *Method[K, V]) judge(l *lookup[K, V], tagIDs string, resultTokens []stri
 		}
 		if want, ok := stampWith(mix(stamp, l.floor), resultTokens); ok && e.stamp == want {
 			left := e.left(now)
-			if l.keep = true; left > 0 || l.stale && left+m.config.Stale > 0 {
-				if l.keep = m.answer(l, e.record); l.keep {
-					l.source, l.due = call.Redis, l.ahead && e.due(left) && !leaseStands(held, stamp, now)
-					m.keepLocally(l, &e, left)
-					return ""
-				}
+			l.keep = true
+			if (left > 0 || l.stale && left+m.config.Stale > 0) && m.answer(l, e, call.Redis) {
+				l.due = l.ahead && e.due(left) && !leaseStands(held, stamp, now)
+				m.noteExpiry(l)
+				return ""
 			}
 		}
 	}
@@ -191,12 +190,20 @@ func (m *Method[K, V]) judge(l *lookup[K, V], tagIDs string, resultTokens []stri
 	case tagged && leaseStands(held, stamp, now):
 		l.state = awaiting
 	case held != "" && !isEntry && !isLease(held):
-		m.hub.Report(eventCorrupt, m.spec.Keys.Name, nil)
+		m.report(eventCorrupt, nil)
 	}
 	return ""
 }
 
-func (m *Method[K, V]) noteCold(cold bool) {
+// noteExpiry lets the local tier keep the lookup's entry, which Redis holds.
+func (m *engine) noteExpiry(l *lookup) {
+	if m.local != nil {
+		// In this order, and less a millisecond of rounding, it errs on the early side.
+		l.expires = hub.Uptime() + l.entry.left(m.hub.Node(l.key).Now()) - time.Millisecond
+	}
+}
+
+func (m *engine) noteCold(cold bool) {
 	switch streak := m.cold.Load(); {
 	case cold && streak < coldStreak:
 		m.cold.Store(streak + 1)
@@ -205,14 +212,10 @@ func (m *Method[K, V]) noteCold(cold bool) {
 	}
 }
 
-func newHints() *otter.Cache[uint64, string] {
-	return otter.Must(&otter.Options[uint64, string]{
-		MaximumWeight: 8 << 20,
-		Weigher:       func(_ uint64, ids string) uint32 { return uint32(96 + len(ids)) },
-		Executor:      inline,
-	})
+func newHints() boundedMap[uint64, string] {
+	return newBoundedMap(8<<20, func(_ uint64, ids string) uint32 { return uint32(96 + len(ids)) })
 }
 
-func (m *Method[K, V]) hint(key, tagIDs string) {
+func (m *engine) hint(key, tagIDs string) {
 	m.hints.Set(xxhash.Sum64String(key), strings.Clone(tagIDs))
 }

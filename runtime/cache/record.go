@@ -16,76 +16,91 @@ import (
 
 var errTooManyTags = errors.New("the result has more than 65,535 tags")
 
-// answer gives the lookup a copy of its own of the recorded result, if it can.
-func (m *Method[K, V]) answer(l *lookup[K, V], r record) bool {
-	var value V
+// answer moves the lookup on to the entry's result, unless that is a not-found which cannot be put into words.
+func (m *engine) answer(l *lookup, e entry, source call.Source) bool {
 	var notFound error
-	switch {
-	case r.form == formValue:
-		var err error
-		if value, err = m.spec.Codec.Parse(r.payload); err != nil {
-			m.hub.Report(eventCorrupt, m.spec.Keys.Name, err)
-			return false
-		}
-	case l.batch:
-	case r.form == formOmitted:
-		var known bool
-		if known, notFound = m.omission(); !known {
-			return false
-		}
-	default:
-		if notFound = m.revive(r); notFound == nil {
+	if known := e.form == formValue || l.batch; !known {
+		if known, notFound = m.notFoundOf(e.record); !known {
 			return false
 		}
 	}
-	l.value, l.err, l.omitted, l.state = value, notFound, r.form != formValue, answered
+	l.entry, l.source, l.err, l.omitted, l.state = e, source, notFound, e.form != formValue, answered
+	if !l.omitted {
+		l.state = found
+	}
 	return true
 }
 
-// omission returns how the method itself would say that a key is missing, if that is known.
-func (m *Method[K, V]) omission() (known bool, err error) {
-	for _, notFound := range m.spec.NotFound {
-		if notFound.sentinel != nil {
-			return true, notFound.sentinel
-		}
+// decoded moves a found lookup on by the result of decoding its value.
+func (m *engine) decoded(l *lookup, err error) {
+	if l.state = answered; err == nil {
+		return
 	}
-	var zero V
-	return len(m.spec.NotFound) == 0 && m.spec.Missing != nil && m.spec.Missing(zero), nil
+	m.report(eventCorrupt, err)
+	l.state, l.keep, l.due, l.expires = vacant, false, false, 0
+	if l.source != call.Redis {
+		l.state = alone
+	}
 }
 
-func (m *Method[K, V]) revive(r record) error {
+// notFoundOf returns the error, if any, that the method gives for a record without a value.
+func (m *engine) notFoundOf(r record) (known bool, err error) {
+	if r.form == formOmitted {
+		for _, notFound := range m.notFound {
+			if notFound.sentinel != nil {
+				return true, notFound.sentinel
+			}
+		}
+		return len(m.notFound) == 0 && m.zeroIsMissing, nil
+	}
 	index := int(r.form - formError)
-	if index >= len(m.spec.NotFound) || len(r.payload) < 4 {
-		return nil
+	if index >= len(m.notFound) || len(r.payload) < 4 {
+		return false, nil
 	}
 	length, rest := uint64(binary.LittleEndian.Uint32([]byte(r.payload[:4]))), r.payload[4:]
 	if length > uint64(len(rest)) {
-		return nil
+		return false, nil
 	}
-	return m.spec.NotFound[index].revive(rest[:length], rest[length:])
+	err = m.notFound[index].revive(rest[:length], rest[length:])
+	return err != nil, err
 }
 
-// notFound reports whether an answered lookup has no value.
-func (m *Method[K, V]) notFound(l *lookup[K, V]) bool {
-	return l.omitted || l.err != nil || m.spec.Missing != nil && m.spec.Missing(l.value)
+func (m *engine) notFoundIndex(err error) int {
+	return slices.IndexFunc(m.notFound, func(n NotFound) bool { return n.matches(err) })
 }
 
-func (m *Method[K, V]) notFoundIndex(err error) int {
-	return slices.IndexFunc(m.spec.NotFound, func(n NotFound) bool { return n.matches(err) })
+// conclude returns what a load leaves for other callers. It completes the
+// lookup's entry, but for its stamp and expiry, and sets its life to zero if it
+// is not to be stored.
+func (m *engine) conclude(ctx context.Context, l *lookup) outcome {
+	o := m.outcomeOf(ctx, l)
+	if o.form != formValue {
+		l.entry, l.missing = entry{record: o.record}, true
+	}
+	if l.missing {
+		l.life = min(m.config.TTL, m.config.NotFoundTTL)
+	}
+	if len(l.entry.tagIDs) > maxTags*fence.TagIDLen {
+		m.report(eventUncacheable, errTooManyTags)
+		l.life = 0
+	}
+	if o.state != shareable || o.err != nil || l.life < time.Millisecond || m.withheld() {
+		l.life = 0
+	}
+	l.life = min(l.life, maxLifetime)
+	l.life -= time.Duration(float64(l.life) * m.config.Jitter * rand.Float64())
+	// A refresh is due in the last fifth of the lifetime.
+	l.entry.lead = uint32(min(l.life.Milliseconds()/5, math.MaxUint32))
+	return o
 }
 
-// outcomeOf encodes what a load put in the lookup.
-func (m *Method[K, V]) outcomeOf(ctx context.Context, l *lookup[K, V]) outcome {
-	o := outcome{state: shareable}
-	var err error
+func (m *engine) outcomeOf(ctx context.Context, l *lookup) outcome {
+	o, err := outcome{state: shareable}, error(nil)
 	switch {
 	case l.omitted:
 		o.form = formOmitted
 	case l.err == nil:
-		o.payload = build(func(b []byte) []byte {
-			b, err = m.spec.Codec.Append(b, l.value)
-			return b
-		})
+		o.record, err = l.entry.record, l.encodeErr
 	case ctx.Err() != nil || errors.Is(l.err, call.ErrRefused):
 		return outcome{} // the failure is this caller's own
 	case l.batch:
@@ -97,44 +112,14 @@ func (m *Method[K, V]) outcomeOf(ctx context.Context, l *lookup[K, V]) outcome {
 		}
 		text := l.err.Error()
 		var data []byte
-		data, err = m.spec.NotFound[index].encode(append(binary.LittleEndian.AppendUint32(nil, uint32(len(text))), text...), l.err)
+		data, err = m.notFound[index].encode(append(binary.LittleEndian.AppendUint32(nil, uint32(len(text))), text...), l.err)
 		o.record = record{formError + form(index), string(data)}
 	}
 	if err != nil {
-		m.hub.Report(eventUncacheable, m.spec.Keys.Name, err)
+		m.report(eventUncacheable, err)
 		return outcome{state: uncopyable}
 	}
 	return o
-}
-
-// draft returns the entry for a result, but for its stamp and expiry, and its
-// lifetime, which is zero if it is not to be stored.
-func (m *Method[K, V]) draft(l *lookup[K, V], o outcome) (e entry, life time.Duration) {
-	if o.state != shareable || o.err != nil || m.withheld() {
-		return e, 0
-	}
-	life = m.config.TTL
-	switch {
-	case m.notFound(l):
-		life = min(life, m.config.NotFoundTTL)
-	case m.spec.If != nil && !m.spec.If(l.k, l.value):
-		return e, 0
-	case m.spec.TTL != nil:
-		life = min(m.spec.TTL(l.k, l.value), maxLifetime)
-	}
-	if life < time.Millisecond {
-		return e, 0
-	}
-	life -= time.Duration(float64(life) * m.config.Jitter * rand.Float64())
-	// A refresh is due in the last fifth of the lifetime.
-	e = entry{record: o.record, lead: uint32(min(life.Milliseconds()/5, math.MaxUint32))}
-	if m.spec.ResultTags != nil && o.form == formValue {
-		if e.tagIDs = tagIDs(m.spec.ResultTags(l.k, l.value)); len(e.tagIDs) > maxTags*fence.TagIDLen {
-			m.hub.Report(eventUncacheable, m.spec.Keys.Name, errTooManyTags)
-			return e, 0
-		}
-	}
-	return e, life
 }
 
 func tagIDs(tags []string) string {

@@ -17,18 +17,24 @@ import (
 // fleet queue for one lease.
 const maxRounds = 4
 
-// loader calls the source, and sets the value, err or omitted of each lookup.
+// loader calls the source, and sets err or omitted in each lookup, or appraises its value.
 // Its own error is a failure of them all, and of the call.
-type loader[K, V any] func(context.Context, []*lookup[K, V]) error
+type loader func(context.Context, []*lookup) error
 
-// resolve answers lookups that have been read once. It never waits for a lease
+// resolve answers lookups that have been read once, with decode for those found. It never waits for a lease
 // while it holds one, so callers with overlapping keys cannot deadlock.
-func (m *Method[K, V]) resolve(ctx context.Context, lookups []*lookup[K, V], load loader[K, V]) error {
+func (m *engine) resolve(ctx context.Context, lookups []*lookup, load loader, decode func(*lookup)) error {
 	arrived := hub.Uptime()
 	for _, l := range lookups {
 		l.arrived = arrived
 	}
-	for !all(lookups, answered) {
+	for {
+		for _, l := range those(lookups, found) {
+			decode(l)
+		}
+		if all(lookups, answered) {
+			return nil
+		}
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -48,20 +54,19 @@ func (m *Method[K, V]) resolve(ctx context.Context, lookups []*lookup[K, V], loa
 			}
 		}
 	}
-	return nil
 }
 
 // loadWhatIsFree takes the leases and turns that it can, and makes one call of the source for them.
-func (m *Method[K, V]) loadWhatIsFree(ctx context.Context, lookups []*lookup[K, V], load loader[K, V]) error {
+func (m *engine) loadWhatIsFree(ctx context.Context, lookups []*lookup, load loader) error {
 	defer m.giveUp(lookups)
 	m.claim(ctx, those(lookups, vacant))
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	for _, l := range those(lookups, unreachable) {
-		m.hub.Report(eventUnreachable, m.spec.Keys.Name, l.err)
+		m.report(eventUnreachable, l.err)
 		if m.config.Outage == OutageFail {
-			return fmt.Errorf("cache: %s: %w", m.spec.Keys.Name, l.err)
+			return fmt.Errorf("cache: %s: %w", m.name, l.err)
 		}
 		l.state, l.err = unleasable, nil
 	}
@@ -74,7 +79,7 @@ func (m *Method[K, V]) loadWhatIsFree(ctx context.Context, lookups []*lookup[K, 
 	}
 	loading := mine
 	if len(mine) < len(lookups) {
-		loading = slices.DeleteFunc(slices.Clone(lookups), func(l *lookup[K, V]) bool {
+		loading = slices.DeleteFunc(slices.Clone(lookups), func(l *lookup) bool {
 			return l.state != leased && l.state != unleasable && l.state != alone
 		})
 	}
@@ -85,7 +90,7 @@ func (m *Method[K, V]) loadWhatIsFree(ctx context.Context, lookups []*lookup[K, 
 }
 
 // claim asks for the leases of vacant lookups.
-func (m *Method[K, V]) claim(ctx context.Context, lookups []*lookup[K, V]) {
+func (m *engine) claim(ctx context.Context, lookups []*lookup) {
 	if lookups = m.mintTokens(ctx, lookups); len(lookups) == 0 {
 		return
 	}
@@ -107,7 +112,7 @@ func (m *Method[K, V]) claim(ctx context.Context, lookups []*lookup[K, V]) {
 			l.state, l.floor = leased, reply.floor
 			l.flight.claimed = fence.Moment{Uptime: sent, Micros: reply.micros, Node: node}
 			if reply.junk {
-				m.hub.Report(eventCorrupt, m.spec.Keys.Name, nil)
+				m.report(eventCorrupt, nil)
 			}
 		default:
 			m.landFlight(l)
@@ -124,7 +129,7 @@ func (m *Method[K, V]) claim(ctx context.Context, lookups []*lookup[K, V]) {
 }
 
 // mintTokens gives a token to each tag that lacks one, and returns the lookups that can go on to a claim.
-func (m *Method[K, V]) mintTokens(ctx context.Context, lookups []*lookup[K, V]) []*lookup[K, V] {
+func (m *engine) mintTokens(ctx context.Context, lookups []*lookup) []*lookup {
 	var tags []string
 	for _, l := range lookups {
 		for i, token := range l.tokens {
@@ -155,7 +160,7 @@ func (m *Method[K, V]) mintTokens(ctx context.Context, lookups []*lookup[K, V]) 
 }
 
 // await waits for the lease that the lookup saw in Redis.
-func (m *Method[K, V]) await(ctx context.Context, l *lookup[K, V]) {
+func (m *engine) await(ctx context.Context, l *lookup) {
 	id := l.held[:leaseIDLen]
 	stamp, _ := stampWith(m.fingerprint, l.tokens)
 	f := m.flights.await(ctx, id, func() bool {
@@ -173,23 +178,23 @@ func (m *Method[K, V]) await(ctx context.Context, l *lookup[K, V]) {
 }
 
 // share gives the lookup what another caller's load left, if it can.
-func (m *Method[K, V]) share(l *lookup[K, V], o outcome) {
+func (m *engine) share(l *lookup, o outcome) {
 	switch {
 	case o.state == uncopyable:
 		l.state = alone
 	case o.state == abandoned, o.ofBatch && !l.batch:
 	case o.err != nil:
 		l.state, l.err, l.source = answered, o.err, call.Inner
-	case m.answer(l, o.record):
-		l.source = call.Inner
+	default:
+		m.answer(l, entry{record: o.record}, call.Inner)
 	}
 }
 
 // takeTurns waits for each lookup's turn, unless a load that began after its arrival answers it.
-func (m *Method[K, V]) takeTurns(ctx context.Context, lookups []*lookup[K, V]) error {
+func (m *engine) takeTurns(ctx context.Context, lookups []*lookup) error {
 	if len(lookups) > 1 { // one order for all callers rules out a deadlock
 		lookups = slices.Clone(lookups)
-		slices.SortFunc(lookups, func(a, b *lookup[K, V]) int { return strings.Compare(a.key, b.key) })
+		slices.SortFunc(lookups, func(a, b *lookup) int { return strings.Compare(a.key, b.key) })
 	}
 	for i, l := range lookups {
 		if i > 0 && l.key == lookups[i-1].key {
@@ -212,13 +217,13 @@ func (m *Method[K, V]) takeTurns(ctx context.Context, lookups []*lookup[K, V]) e
 	return nil
 }
 
-func (m *Method[K, V]) landFlight(l *lookup[K, V]) {
+func (m *engine) landFlight(l *lookup) {
 	m.flights.land(l.flight)
 	l.flight = nil
 }
 
 // giveUp returns the leases and turns that a failure, a cancellation or a panic left over.
-func (m *Method[K, V]) giveUp(lookups []*lookup[K, V]) {
+func (m *engine) giveUp(lookups []*lookup) {
 	for _, l := range lookups {
 		if l.flight != nil {
 			m.fills.Start(fillRequest{key: l.key, lease: l.flight.lease, ms: putBack})

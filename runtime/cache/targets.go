@@ -8,10 +8,6 @@ import (
 	"github.com/rediskitgen/rediskit/runtime/key"
 )
 
-// variantMark follows an entry's key in the keys of its variants. With nothing
-// after it, it makes the key of the tag that those variants depend on.
-const variantMark = "|"
-
 // Targets collects what a write invalidates.
 type Targets struct {
 	store *store
@@ -34,16 +30,20 @@ func (ks Keys[K]) Evict(t *Targets, k K) { ks.evict(t, k) }
 
 // evict returns the key of the tag that guards k's variants, or "" if k has no key.
 func (ks Keys[K]) evict(t *Targets, k K) string {
-	var failed bool
-	guard := build(func(b []byte) []byte {
-		b = ks.Key(append(b, t.store.hub.Prefix()...), k)
-		failed = key.Failed(b)
-		return append(b, variantMark...)
-	})
+	buffer := newBuffer()
+	*buffer = ks.Key(append(*buffer, t.store.hub.Prefix()...), k)
+	return t.entry(ks.Name, buffer)
+}
+
+// entry adds the entry whose key is in the buffer, and returns what evict does.
+func (t *Targets) entry(method string, buffer *[]byte) string {
+	failed := key.Failed(*buffer)
+	*buffer = append(*buffer, variantMark...)
+	guard := finish(buffer)
 	if failed { // then nothing is cached for it
 		return ""
 	}
-	floor := t.store.fences.MethodFloor(ks.Name)
+	floor := t.store.fences.MethodFloor(method)
 	t.list = append(t.list,
 		fence.Target{Key: guard[:len(guard)-len(variantMark)], Floor: floor},
 		fence.Target{Key: guard, Tag: true, Floor: floor})
@@ -56,36 +56,42 @@ func (ks Keys[K]) EvictMatching(t *Targets, pattern int, k K) {
 	t.list = append(t.list, fence.Target{Key: tag, Tag: true, Floor: t.store.fences.MethodFloor(ks.Name)})
 }
 
-func (ks Keys[K]) patternKey(prefix string, pattern int, k K) string {
-	p := ks.Patterns[pattern]
-	return build(func(b []byte) []byte {
-		b = append(append(append(b, prefix...), "~match:"...), ks.Name...)
-		b = append(key.String(append(b, ':'), p.Name), ':')
-		if p.Key == nil {
-			return b
-		}
-		return p.Key(b, k)
-	})
-}
-
 // Store adds k's entry as Keys.Evict does. If the write succeeds and no other
 // overlaps it, v becomes the new entry.
-func (m *Method[K, V]) Store(t *Targets, k K, v V) { m.put(t, &lookup[K, V]{k: k, value: v}) }
+func (m *Method[K, V]) Store(t *Targets, k K, v V) {
+	if l, guard := m.target(t, k); l != nil {
+		// A nil value is no way to know how the read says not-found.
+		if l.omitted = m.spec.missing(v); !l.omitted {
+			m.appraise(k, v, l)
+		}
+		m.engine.put(t, l, guard)
+	}
+}
 
 // StoreMissing is Store for a write after which k is not found.
-func (m *Method[K, V]) StoreMissing(t *Targets, k K) { m.put(t, &lookup[K, V]{k: k, omitted: true}) }
+func (m *Method[K, V]) StoreMissing(t *Targets, k K) {
+	if l, guard := m.target(t, k); l != nil {
+		l.omitted = true
+		m.engine.put(t, l, guard)
+	}
+}
 
-func (m *Method[K, V]) put(t *Targets, l *lookup[K, V]) {
-	guard := m.spec.Keys.evict(t, l.k)
-	if t.ctx == nil || guard == "" || !m.locate(t.ctx, l) {
+// target adds k's entry, and returns a lookup for it if a value can be stored there.
+func (m *Method[K, V]) target(t *Targets, k K) (_ *lookup, guard string) {
+	if guard = m.spec.Keys.evict(t, k); t.ctx == nil || guard == "" {
+		return nil, ""
+	}
+	if l := new(lookup); m.locate(t.ctx, k, l) {
+		return l, guard
+	}
+	return nil, ""
+}
+
+func (m *engine) put(t *Targets, l *lookup, guard string) {
+	if m.conclude(t.ctx, l); l.life == 0 {
 		return
 	}
-	// A nil value is no way to know how the read says not-found.
-	l.omitted = m.notFound(l)
-	e, life := m.draft(l, m.outcomeOf(t.ctx, l))
-	if life == 0 {
-		return
-	}
+	e, life := l.entry, l.life
 	if m.hints != nil {
 		m.hint(l.key, e.tagIDs)
 	}

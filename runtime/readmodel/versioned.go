@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/redis/go-redis/v9"
-
 	"github.com/rediskitgen/rediskit/runtime/internal/effect"
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
 	"github.com/rediskitgen/rediskit/runtime/rediskit"
@@ -39,7 +37,7 @@ func NewVersioned[V any, K comparable, T any](kit *rediskit.Kit, name string, cf
 		Build: func(writes []write) hub.Command { return s.writeCommand(writes[0].partition, turn{}, writes) },
 		Read:  func(hub.Reply, []write, []struct{}) error { return nil },
 	}
-	if _, ring := s.hub.Client().(*redis.Ring); ring {
+	if s.hub.OnRing() {
 		merge.Max = 1 // a Ring's batches are by shard, and so mix partitions
 	}
 	return &Versioned[K, T, V]{Store: s, digits: kind.digits, writes: hub.NewBatcher(s.hub, merge), effects: effect.Of(s.hub)}, nil

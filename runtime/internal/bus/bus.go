@@ -51,7 +51,7 @@ func Of(h *hub.Hub) *Bus {
 			topics:  map[topic]map[*Subscription]bool{},
 			waiting: map[*Subscription]bool{},
 		}
-		h.Go(b.run)
+		h.Go(func(ctx context.Context) { run(ctx, b) })
 		return b
 	})
 }

@@ -38,14 +38,15 @@ type connection struct {
 	subscribed map[topic]bool
 }
 
-func (b *Bus) run(ctx context.Context) {
+// run is no method, so that go-redis stays out of the reach of a Bus; see hub's link.
+func run(ctx context.Context, b *Bus) {
 	select {
 	case <-b.changed:
 	case <-ctx.Done():
 		return
 	}
 	for {
-		err := b.connect(ctx).serve()
+		err := connect(ctx, b).serve()
 		b.loseAll()
 		if !hub.Sleep(ctx, redialPause) {
 			return
@@ -54,12 +55,12 @@ func (b *Bus) run(ctx context.Context) {
 	}
 }
 
-func (b *Bus) connect(ctx context.Context) *connection {
-	c := &connection{bus: b, subscribed: map[topic]bool{}, shards: b.shards()}
+func connect(ctx context.Context, b *Bus) *connection {
+	c := &connection{bus: b, subscribed: map[topic]bool{}, shards: ringShards(b.hub)}
 	c.ctx, c.fail = context.WithCancelCause(ctx)
 	// Without channels, Subscribe does not dial.
-	if _, ring := b.hub.Client().(*redis.Ring); !ring {
-		c.pubsubs = append(c.pubsubs, b.hub.Client().Subscribe(c.ctx))
+	if !b.hub.OnRing() {
+		c.pubsubs = append(c.pubsubs, hub.Client(b.hub).Subscribe(c.ctx))
 	}
 	for _, shard := range c.shards {
 		c.pubsubs = append(c.pubsubs, shard.Subscribe(c.ctx))
@@ -68,9 +69,9 @@ func (b *Bus) connect(ctx context.Context) *connection {
 	return c
 }
 
-// shards returns the live shards of a Ring, which do not pass messages on to each other.
-func (b *Bus) shards() []*redis.Client {
-	if ring, ok := b.hub.Client().(*redis.Ring); ok {
+// ringShards returns the live shards of a Ring, which do not pass messages on to each other.
+func ringShards(h *hub.Hub) []*redis.Client {
+	if ring, ok := hub.Client(h).(*redis.Ring); ok {
 		return ring.GetShardClients()
 	}
 	return nil
@@ -100,7 +101,7 @@ func (c *connection) serve() error {
 // taken effect, and that every message published before it has been read.
 func (c *connection) beat() error {
 	b := c.bus
-	shards := b.shards()
+	shards := ringShards(b.hub)
 	if len(c.pubsubs) == 0 || len(shards) != len(c.shards) || slices.ContainsFunc(shards, c.lacks) {
 		return errResharded
 	}

@@ -80,7 +80,7 @@ func (b *Batcher[Req, Res]) send(ctx context.Context, node *Node, bt *batch[Req,
 			bt.errs = slices.Repeat([]error{fmt.Errorf("rediskit: panic in a round trip: %v", p)}, n)
 		}
 	}()
-	if n == 1 || b.merge.Max == 1 || !b.hub.routes.slotted {
+	if n == 1 || b.merge.Max == 1 || !b.hub.slotted {
 		bt.errs = b.sendRuns(ctx, node, bt.reqs, bt.results, nil)
 		return
 	}

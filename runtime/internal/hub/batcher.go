@@ -69,8 +69,8 @@ func (b *Batcher[Req, Res]) Do(ctx context.Context, req Req) (Res, error) {
 
 // Start sends a request without waiting for it.
 func (b *Batcher[Req, Res]) Start(req Req) Pending[Req, Res] {
-	node := b.hub.routes.only
-	if node == nil {
+	node := b.hub.main
+	if b.hub.Sharded() {
 		escaping := req
 		node = b.hub.Node(b.merge.Key(&escaping))
 	}

@@ -4,10 +4,7 @@ import (
 	"context"
 	"crypto/sha1"
 	"encoding/hex"
-	"errors"
 	"strings"
-
-	"github.com/redis/go-redis/v9"
 )
 
 // Script is a Lua script. Unless it is made Repeatable, a lost reply is an
@@ -75,24 +72,19 @@ type Reply struct {
 	err error
 }
 
-// once stops go-redis from sending a command again when its reply is lost.
-type once struct{ redis.Cmder }
-
-func (once) NoRetry() bool { return true }
-
 // exchange sends the commands in one round trip, and again with their source
 // those whose script the server lacks, which therefore have not run.
 func (h *Hub) exchange(ctx context.Context, commands []Command, replies []Reply) {
-	h.transmit(ctx, commands, replies)
+	h.link.transmit(ctx, commands, replies)
 	var again []Command
 	var positions []int
 	loaded := map[*Script]bool{}
 	for i, c := range commands {
-		if c.script == nil || replies[i].err == nil || !redis.HasErrorPrefix(replies[i].err, "NOSCRIPT") {
+		if c.script == nil || replies[i].err == nil || !lacksScript(replies[i].err) {
 			continue
 		}
 		// In a pipeline to one server the first EVAL loads the script for the rest.
-		if !loaded[c.script] || h.routes.sharded() {
+		if !loaded[c.script] || h.Sharded() {
 			c.Args = append([]any{"eval", c.script.source}, c.Args[2:]...)
 			loaded[c.script] = true
 		}
@@ -102,67 +94,10 @@ func (h *Hub) exchange(ctx context.Context, commands []Command, replies []Reply)
 		return
 	}
 	second := make([]Reply, len(again))
-	h.transmit(ctx, again, second)
+	h.link.transmit(ctx, again, second)
 	for i, position := range positions {
 		replies[position] = second[i]
 	}
-}
-
-func (h *Hub) transmit(ctx context.Context, commands []Command, replies []Reply) {
-	if len(commands) == 1 {
-		cmd := commands[0].cmder(ctx)
-		replies[0] = replyOf(cmd, h.client.Process(ctx, cmd))
-		return
-	}
-	pipe := h.client.Pipeline()
-	cmds := make([]redis.Cmder, len(commands))
-	for i := range commands {
-		cmds[i] = commands[i].cmder(ctx)
-	}
-	_ = pipe.BatchProcess(ctx, cmds...) // only queues
-	_, failure := pipe.Exec(ctx)
-	// A hook can fail a whole pipeline without marking any of its commands.
-	for _, cmd := range cmds {
-		if cmd.Err() != nil {
-			failure = nil
-		}
-	}
-	for i, cmd := range cmds {
-		err := cmd.Err()
-		if err == nil {
-			err = failure
-		}
-		replies[i] = replyOf(cmd, err)
-	}
-}
-
-func (c *Command) cmder(ctx context.Context) redis.Cmder {
-	var cmd redis.Cmder
-	if c.Flat {
-		cmd = redis.NewStringSliceCmd(ctx, c.Args...)
-	} else {
-		cmd = redis.NewCmd(ctx, c.Args...)
-	}
-	if c.Repeatable {
-		return cmd
-	}
-	return once{cmd}
-}
-
-func replyOf(cmd redis.Cmder, err error) Reply {
-	if err != nil {
-		if errors.Is(err, redis.Nil) {
-			return Reply{}
-		}
-		return Reply{err: classify(err)}
-	}
-	if wrapped, ok := cmd.(once); ok {
-		cmd = wrapped.Cmder
-	}
-	if flat, ok := cmd.(*redis.StringSliceCmd); ok {
-		return Reply{Strings: flat.Val()}
-	}
-	return Reply{Value: cmd.(*redis.Cmd).Val()}
 }
 
 func newPipeline(h *Hub) *Batcher[Command, Reply] {

@@ -22,13 +22,18 @@ import (
 // Hub holds what the primitives of one Kit share. Its fields stay unexported
 // because the Kit is defined as the same struct.
 type Hub struct {
-	client  redis.UniversalClient
+	link    link
 	prefix  string
 	timeout time.Duration
 
+	main   *Node  // the one server, or a stand-in until the shards are known
+	shards shards // nil for one server
+	roster roster
+	// slotted means a Cluster, where one command reaches one slot.
+	slotted, readsReplicas bool
+
 	events  events
 	workers workers
-	routes  routes
 	plain   *Batcher[Command, Reply]
 	shared  sync.Map
 	outages atomic.Uint64
@@ -45,17 +50,14 @@ type Hub struct {
 
 // New returns a hub without waiting for Redis.
 func New(client redis.UniversalClient, namespace string, timeout time.Duration, log *slog.Logger) *Hub {
-	h := &Hub{client: client, prefix: namespace + ":", timeout: timeout, claims: map[[2]string]bool{}}
+	h := &Hub{prefix: namespace + ":", timeout: timeout, claims: map[[2]string]bool{}}
 	h.events.log = log
 	h.life, h.stop = context.WithCancel(context.Background())
 	h.plain = newPipeline(h)
-	h.routes.start(h)
+	h.main = newNode(h, "redis", "")
+	connect(h, client)
 	return h
 }
-
-// Client returns the user's client. Its calls are bound by no timeout, so it is
-// only for work that no caller waits for.
-func (h *Hub) Client() redis.UniversalClient { return h.client }
 
 // Prefix returns the namespace and a colon. The runtime's own keys and channels
 // continue with "~", which text from users never holds.

@@ -117,7 +117,7 @@ func (n *Node) monitor(ctx context.Context) {
 	var failing bool
 	var nextClock time.Duration
 	for !n.retired.Load() {
-		watched := n.hub.routes.watched.Load()
+		watched := n.hub.roster.watched.Load()
 		if failure := n.failure.Swap(nil); failure != nil {
 			n.hub.Report(eventFailure, n.name, *failure)
 			failing = true
