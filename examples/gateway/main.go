@@ -42,7 +42,7 @@ func serve(address, proxies string) error {
 	if err != nil {
 		return err
 	}
-	defer closeKit()
+	defer func() { _ = closeKit() }()
 	api, err := newAPI(context.Background(), kit, new(engine), proxies)
 	if err != nil {
 		return err

@@ -108,3 +108,9 @@ func (r *RedisRecommender) ClearRecommendFallback(ctx context.Context) error {
 func (r *RedisRecommender) RecommendBreaker() *breaker.Breaker {
 	return r.recommendBreaker
 }
+
+// A compile error below means that a type has changed: run go generate.
+
+var _ = (*struct {
+	Name string
+})((*Item)(nil))

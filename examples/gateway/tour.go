@@ -21,7 +21,7 @@ func tour(out io.Writer, redisURL string) error {
 	if err != nil {
 		return err
 	}
-	defer closeKit()
+	defer func() { _ = closeKit() }()
 	source := new(engine)
 	api, err := newAPI(context.Background(), kit, source, "")
 	if err != nil {

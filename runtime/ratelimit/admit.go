@@ -11,7 +11,7 @@ import (
 
 // admit gets the permits of all tickets or of none, waiting as long as their limiters allow.
 func admit(ctx context.Context, tickets []ticket) error {
-	var firstRefused time.Duration
+	var firstRefused, linedUp time.Duration
 	for {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -20,18 +20,38 @@ func admit(ctx context.Context, tickets []ticket) error {
 		if err == nil {
 			return awaitTurn(ctx, tickets)
 		}
-		refusal, refused := errors.AsType[*Error](err)
-		if !refused || refusal.limiter.wait == 0 {
+		refusal, ok := errors.AsType[*Error](err)
+		if !ok || refusal.limiter.wait == 0 {
 			return err
 		}
 		if firstRefused == 0 {
 			firstRefused = hub.Uptime()
 		}
-		if refusal.RetryAfter > patience(ctx, refusal.limiter.wait-(hub.Uptime()-firstRefused)) {
+		slack := patience(ctx, refusal.limiter.wait-(hub.Uptime()-firstRefused)) - refusal.RetryAfter
+		if slack < 0 {
 			return err
 		}
-		hub.Sleep(ctx, refusal.RetryAfter)
+		if linedUp > 0 {
+			slack = 0 // its turn has come, and was only a guess: it does not go straight to the back
+		}
+		refused := slices.IndexFunc(tickets, func(t ticket) bool { return t.retry > 0 })
+		linedUp = sleepInLine(ctx, &tickets[refused], slack/2)
 	}
+}
+
+// sleepInLine sleeps until the ticket's retry time, and returns how much longer it slept to let the instance's
+// other waiters be served. Were all to wake for each permit, n of them would make n² attempts.
+func sleepInLine(ctx context.Context, t *ticket, most time.Duration) time.Duration {
+	cfg, c := t.limiter.budget.cfg, t.limiter.budget.remember(t.key)
+	ahead := c.waiting.Add(t.cost) - t.cost
+	defer c.waiting.Add(-t.cost)
+	if !cfg.Algorithm.isBucket() {
+		// A whole period's permits can come free together. Waking a period early leaves none unused.
+		ahead = max(ahead/cfg.Rate.Count-1, 0) * cfg.Rate.Count
+	}
+	longer := min(cfg.Rate.timeFor(ahead), most)
+	hub.Sleep(ctx, t.retry+longer)
+	return longer
 }
 
 // patience returns wait, or less if ctx's deadline comes sooner.
@@ -44,12 +64,15 @@ func patience(ctx context.Context, wait time.Duration) time.Duration {
 
 // tryAll makes one attempt. After an error it holds no permit.
 func tryAll(ctx context.Context, tickets []ticket) error {
+	for i := range tickets {
+		tickets[i].verdict = verdict{}
+	}
 	// A refusal that is already known saves taking the earlier permits and giving them back.
 	for i := 1; i < len(tickets); i++ {
 		t := &tickets[i]
 		if b := t.limiter.budget; b.cfg.Lease == 0 {
-			if retry := b.known(t.key).refusedFor(&t.request); retry > 0 {
-				return &Error{RetryAfter: retry, limiter: t.limiter}
+			if t.retry = b.known(t.key).refusedFor(&t.request); t.retry > 0 {
+				return &Error{RetryAfter: t.retry, limiter: t.limiter}
 			}
 		}
 	}

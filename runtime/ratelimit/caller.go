@@ -16,6 +16,7 @@ const maxCallers = 100_000
 // caller is what an instance knows about one key. A caller who is simply admitted by Redis needs none.
 type caller struct {
 	refusal atomic.Pointer[refusal]
+	waiting atomic.Int64 // the permits that sleeping calls want
 
 	mu     sync.Mutex
 	blocks []*block // leased permits, oldest first

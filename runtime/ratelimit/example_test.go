@@ -16,7 +16,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer closeKit()
+	defer func() { _ = closeKit() }()
 
 	logins, err := ratelimit.New(kit, "login", ratelimit.Config{
 		Rate:      ratelimit.Rate{Count: 2, Per: time.Hour},

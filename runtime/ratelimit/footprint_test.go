@@ -99,3 +99,17 @@ func TestAllocationsOfLocalDecisions(t *testing.T) {
 		t.Errorf("a repeated refusal takes %v allocations, want its key and its error", got)
 	}
 }
+
+// Every attempt allocates its refusal, so allocations count attempts without timing anything.
+func TestWaitersDoNotAllWakeForEachPermit(t *testing.T) {
+	const waiters = 500
+	l := mustNew(t, redistest.Real(t).Kit(), "api", Config{Algorithm: Token, Rate: Rate{400, time.Second}, Burst: 4, Wait: time.Minute})
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	admitted := rush(t, []*Limiter{l}, waiters, ann)
+	runtime.ReadMemStats(&after)
+	each := (after.Mallocs - before.Mallocs) / waiters
+	if t.Logf("%d calls were admitted, with %d allocations each", admitted, each); admitted != waiters || each > 150 {
+		t.Fail()
+	}
+}

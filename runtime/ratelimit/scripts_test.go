@@ -1,6 +1,7 @@
 package ratelimit
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -104,13 +105,10 @@ func TestStoredFormats(t *testing.T) {
 		r.take(3)
 		r.advance(5e6)
 		r.take(2)
-		got := client.Get(t.Context(), "k").Val()
-		for _, member := range client.ZRange(t.Context(), "k", 0, -1).Val() {
-			got += member + ";"
-		}
+		got := client.Get(t.Context(), "k").Val() + strings.Join(client.ZRange(t.Context(), "k", 0, -1).Val(), ";")
 		want := map[Algorithm]string{
 			Sliding: "5 960000002 2 ,,,,,,,,,,,,,,,,,,,,,,,,,,,,,,3,,",
-			Log:     "1800000000123456 0 3;1800000005123456 3 2;",
+			Log:     "1800000000123456 0 3;1800000005123456 3 2",
 			Fixed:   "5 30000000",
 			Token:   "5 1800000000123456 1800000000123461",
 			Leaky:   "5 1800000000123456 1800000000123461",

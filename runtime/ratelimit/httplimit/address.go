@@ -24,7 +24,7 @@ type proxies struct {
 func parseProxies(entries []string, header string) (proxies, error) {
 	p := proxies{header: http.CanonicalHeaderKey(cmp.Or(strings.TrimSpace(header), "X-Forwarded-For"))}
 	// An entry may be a whole list, as it comes from a flag or the environment.
-	for _, entry := range strings.Fields(strings.ReplaceAll(strings.Join(entries, " "), ",", " ")) {
+	for entry := range strings.FieldsSeq(strings.ReplaceAll(strings.Join(entries, " "), ",", " ")) {
 		prefix, err := netip.ParsePrefix(entry)
 		if addr, addrErr := netip.ParseAddr(entry); addrErr == nil {
 			prefix, err = addr.Prefix(addr.BitLen())

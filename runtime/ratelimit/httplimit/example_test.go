@@ -17,7 +17,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer closeKit()
+	defer func() { _ = closeKit() }()
 
 	perAddress, err := ratelimit.New(kit, "address", ratelimit.Config{Rate: ratelimit.Rate{Count: 2, Per: time.Minute}})
 	if err != nil {
