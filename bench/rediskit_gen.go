@@ -11,9 +11,15 @@ import (
 	"github.com/rediskitgen/rediskit/runtime/bloom"
 	"github.com/rediskitgen/rediskit/runtime/cache"
 	"github.com/rediskitgen/rediskit/runtime/codec"
+	"github.com/rediskitgen/rediskit/runtime/command"
+	"github.com/rediskitgen/rediskit/runtime/geo"
 	"github.com/rediskitgen/rediskit/runtime/key"
+	"github.com/rediskitgen/rediskit/runtime/pubsub"
 	"github.com/rediskitgen/rediskit/runtime/ratelimit"
 	"github.com/rediskitgen/rediskit/runtime/rediskit"
+	"github.com/rediskitgen/rediskit/runtime/script"
+	"github.com/rediskitgen/rediskit/runtime/unique"
+	"github.com/rediskitgen/rediskit/runtime/wire"
 	"github.com/rediskitgen/rediskit/runtime/writebehind"
 )
 
@@ -928,6 +934,138 @@ func (r *RedisLimited) Spent(ctx context.Context, client string) error {
 	}
 	return r.inner.Spent(ctx, client)
 }
+
+// RedisStorefrontConfig configures a RedisStorefront. It starts with the values of the directives.
+type RedisStorefrontConfig struct {
+	// Name keeps this value's state in Redis apart from that of another RedisStorefront.
+	Name string
+
+	Near struct {
+		Radius geo.Distance
+		Limit  int
+	}
+	Visit struct {
+		Unique unique.Config
+	}
+}
+
+// RedisStorefront implements Storefront with its redis directives applied.
+type RedisStorefront struct {
+	transferScript *script.Script
+	balanceCommand *command.Command
+	placeGeo       *geo.Index
+	nearGeo        *geo.Index
+	nearRadius     geo.Distance
+	nearLimit      int
+	visitUnique    *unique.Counter
+	visitorsUnique *unique.Counter
+	notifyTopics   *pubsub.Topics[*User]
+}
+
+var _ Storefront = (*RedisStorefront)(nil)
+
+// NewRedisStorefront returns a RedisStorefront on kit. It does not wait for Redis.
+func NewRedisStorefront(kit *rediskit.Kit, options ...func(*RedisStorefrontConfig)) (*RedisStorefront, error) {
+	if kit == nil {
+		return nil, errors.New("NewRedisStorefront: kit is nil")
+	}
+	var cfg RedisStorefrontConfig
+	cfg.Near.Radius = 1 * geo.Kilometer
+	cfg.Near.Limit = 10
+	cfg.Visit.Unique = unique.Config{Per: unique.Day, Keep: 2160 * time.Hour}
+	for _, option := range options {
+		option(&cfg)
+	}
+
+	r := &RedisStorefront{}
+	var err error
+	if r.transferScript, err = script.New(kit, rediskit.Scoped("main-g6ug.Storefront.Transfer", cfg.Name), script.Config{Source: redisScriptStoreTransfer, Params: []script.Param{{Name: "cents", Kind: script.Integer}}, Scope: cfg.Name}); err != nil {
+		return nil, err
+	}
+	if r.balanceCommand, err = command.New(kit, rediskit.Scoped("main-g6ug.Storefront.Balance", cfg.Name), command.Config{Command: "HGET", Scope: cfg.Name}); err != nil {
+		return nil, err
+	}
+	if r.placeGeo, err = geo.New(kit, rediskit.Scoped("main-g6ug.Storefront.Place", cfg.Name), geo.Config{Scope: cfg.Name}); err != nil {
+		return nil, err
+	}
+	if r.nearGeo, err = geo.New(kit, rediskit.Scoped("main-g6ug.Storefront.Near", cfg.Name), geo.Config{Scope: cfg.Name}); err != nil {
+		return nil, err
+	}
+	r.nearRadius = cfg.Near.Radius
+	r.nearLimit = cfg.Near.Limit
+	cfg.Visit.Unique.Scope = cfg.Name
+	if r.visitUnique, err = unique.New(kit, rediskit.Scoped("main-g6ug.Storefront.Visit", cfg.Name), cfg.Visit.Unique); err != nil {
+		return nil, err
+	}
+	if r.visitorsUnique, err = unique.New(kit, rediskit.Scoped("main-g6ug.Storefront.Visitors", cfg.Name), cfg.Visit.Unique); err != nil {
+		return nil, err
+	}
+	if r.notifyTopics, err = pubsub.New[*User](kit, rediskit.Scoped("main-g6ug.Storefront.Notify", cfg.Name), pubsub.Config{}); err != nil {
+		return nil, err
+	}
+	if err := rediskit.Claim(kit, "github.com/rediskitgen/rediskit/bench.Storefront", cfg.Name); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// Transfer applies:
+//
+//	script file=store_transfer.lua keys={{bank}}:acct:{from},{{bank}}:acct:{to}
+func (r *RedisStorefront) Transfer(ctx context.Context, from, to string, cents int64) (bool, error) {
+	return wire.Value(r.transferScript.Run(ctx, script.Keys(wire.Key("{bank}:acct:%s", wire.String(from)), wire.Key("{bank}:acct:%s", wire.String(to))), wire.Int(cents)), wire.AsBool[bool])
+}
+
+// Balance applies:
+//
+//	command HGET {{bank}}:acct:{id} balance
+func (r *RedisStorefront) Balance(ctx context.Context, id string) (int64, bool, error) {
+	return wire.Optional(r.balanceCommand.Do(ctx, wire.Key("{bank}:acct:%s", wire.String(id)), wire.String("balance")), wire.AsInt[int64])
+}
+
+// Place applies:
+//
+//	geo add key=merchants:{city} member=id at=p
+func (r *RedisStorefront) Place(ctx context.Context, city, id string, p geo.Point) error {
+	return r.placeGeo.Add(ctx, wire.Key("merchants:%s", wire.String(city)), wire.String(id), p)
+}
+
+// Near applies:
+//
+//	geo near key=merchants:{city} at=p radius=1km limit=10
+func (r *RedisStorefront) Near(ctx context.Context, city string, p geo.Point) ([]geo.Hit[string], error) {
+	return geo.Near(ctx, r.nearGeo, wire.Key("merchants:%s", wire.String(city)), geo.Query{At: p, Radius: r.nearRadius, Limit: r.nearLimit}, wire.AsString[string])
+}
+
+// Visit applies:
+//
+//	unique add key=uv:{page} value=user per=day keep=90d
+func (r *RedisStorefront) Visit(ctx context.Context, page, user string) error {
+	return r.visitUnique.Add(ctx, wire.Key("uv:%s", wire.String(page)), wire.String(user), time.Now())
+}
+
+// Visitors applies:
+//
+//	unique count key=uv:{page} from=from to=to
+func (r *RedisStorefront) Visitors(ctx context.Context, page string, from, to time.Time) (int64, error) {
+	return wire.Value(r.visitorsUnique.Count(ctx, wire.Key("uv:%s", wire.String(page)), from, to), wire.AsInt[int64])
+}
+
+// Notify applies:
+//
+//	publish topic=notices:{user} value=u
+func (r *RedisStorefront) Notify(ctx context.Context, user string, u *User) error {
+	return r.notifyTopics.Publish(ctx, wire.Key("notices:%s", wire.String(user)), u).Err()
+}
+
+// redisScriptStoreTransfer is "store_transfer.lua".
+const redisScriptStoreTransfer = `if tonumber(redis.call('HGET', KEYS[1], 'balance')) < cents then
+  return 0
+end
+redis.call('HINCRBY', KEYS[1], 'balance', -cents)
+redis.call('HINCRBY', KEYS[2], 'balance', cents)
+return 1
+`
 
 func redisCodecUserPointer() codec.Codec[*User] {
 	return codec.New(

@@ -37,7 +37,8 @@ func testTransfer(t *testing.T, kit *rediskit.Kit, client redis.UniversalClient)
 func TestConcurrentTransfersRunAtMostOnce(t *testing.T) {
 	t.Parallel()
 	const transfers, payers, funds = 10_000, 10, 900
-	for _, lossy := range []bool{false, true} {
+	// A lost reply fails a whole pipeline, so fewer callers let more of them through.
+	for lossy, callers := range map[bool]int{false: transfers, true: 500} {
 		s := redistest.Real(t)
 		proxy, ctx := s.Proxy(), t.Context()
 		shop, office := must(NewRedisShop(redistest.Kit(t, redistest.Dial(t, proxy.Addr)))), must(NewRedisOffice(s.Kit()))
@@ -52,10 +53,10 @@ func TestConcurrentTransfersRunAtMostOnce(t *testing.T) {
 
 		moved, errs := make([]bool, transfers), make([]error, transfers)
 		var wg sync.WaitGroup
-		for worker := range 500 {
+		for worker := range callers {
 			wg.Go(func() {
 				random := rand.New(rand.NewPCG(1, uint64(worker)))
-				for i := worker; i < transfers; i += 500 {
+				for i := worker; i < transfers; i += callers {
 					moved[i], errs[i] = shop.Transfer(ctx, "payer"+strconv.Itoa(random.IntN(payers)), strconv.Itoa(i), 1)
 				}
 			})

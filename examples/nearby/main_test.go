@@ -1,0 +1,8 @@
+package main
+
+func Example() {
+	main()
+	// Output:
+	// bakery: 0.6 km
+	// bookshop: 1.9 km
+}
