@@ -111,3 +111,10 @@ func NewRedisFeed(kit *rediskit.Kit, options ...func(*RedisFeedConfig)) (*RedisF
 func (r *RedisFeed) Notices(ctx context.Context) (*pubsub.Subscription[Notice], error) {
 	return r.noticesTopics.Subscribe(ctx, wire.Key("notices:*"))
 }
+
+// A compile error below means that a type has changed: run go generate.
+
+var _ = (*struct {
+	Order int
+	Text  string
+})((*Notice)(nil))
