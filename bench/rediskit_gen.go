@@ -16,6 +16,7 @@ import (
 	"github.com/rediskitgen/rediskit/runtime/key"
 	"github.com/rediskitgen/rediskit/runtime/pubsub"
 	"github.com/rediskitgen/rediskit/runtime/ratelimit"
+	"github.com/rediskitgen/rediskit/runtime/readmodel"
 	"github.com/rediskitgen/rediskit/runtime/rediskit"
 	"github.com/rediskitgen/rediskit/runtime/script"
 	"github.com/rediskitgen/rediskit/runtime/unique"
@@ -28,6 +29,64 @@ const (
 	_ = uint(1 - rediskit.MinOutput)
 	_ = uint(rediskit.MaxOutput - 1)
 )
+
+// RedisShipmentConfig configures a RedisShipment. It starts with the values of the directives.
+type RedisShipmentConfig struct {
+	// Name keeps this value's state in Redis apart from that of another RedisShipment.
+	Name string
+
+	ReadModel readmodel.Config
+}
+
+// RedisShipment keeps Shipment values in Redis.
+type RedisShipment struct {
+	*readmodel.Versioned[int64, Shipment, int64]
+}
+
+// NewRedisShipment returns a RedisShipment on kit. It does not wait for Redis.
+func NewRedisShipment(kit *rediskit.Kit, options ...func(*RedisShipmentConfig)) (*RedisShipment, error) {
+	if kit == nil {
+		return nil, errors.New("NewRedisShipment: kit is nil")
+	}
+	var cfg RedisShipmentConfig
+	for _, option := range options {
+		option(&cfg)
+	}
+
+	r := &RedisShipment{}
+	var err error
+	if r.Versioned, err = readmodel.NewVersioned[int64](kit, rediskit.Scoped("shipment.Shipment", cfg.Name), cfg.ReadModel, redisShipmentSchema()); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// ByUserID returns a page of the rows with this UserID, in key order, and the cursor of the next page or "".
+func (r *RedisShipment) ByUserID(ctx context.Context, userID int64, page readmodel.Page) (rows []Shipment, next string, err error) {
+	return readmodel.List(ctx, r.Store, "user_id", userID, page)
+}
+
+func redisShipmentSchema() readmodel.Schema[int64, Shipment] {
+	return readmodel.Schema[int64, Shipment]{
+		Table: "shipment",
+		Columns: []readmodel.Column[Shipment]{
+			readmodel.Field("id", readmodel.Int, func(row *Shipment) *int64 { return &row.ID }),
+			readmodel.Field("user_id", readmodel.Int, func(row *Shipment) *int64 { return &row.UserID }),
+			readmodel.Field("status", readmodel.String, func(row *Shipment) *string { return &row.Status }),
+			readmodel.Field("carrier", readmodel.String, func(row *Shipment) *string { return &row.Carrier }),
+			readmodel.Field("address", readmodel.String, func(row *Shipment) *string { return &row.Address }),
+			readmodel.Field("cents", readmodel.Int, func(row *Shipment) *int64 { return &row.Cents }),
+			readmodel.Field("weight", readmodel.Float, func(row *Shipment) *float64 { return &row.Weight }),
+			readmodel.Field("insured", readmodel.Bool, func(row *Shipment) *bool { return &row.Insured }),
+			readmodel.Field("created_at", readmodel.Time, func(row *Shipment) *time.Time { return &row.CreatedAt }),
+			readmodel.Field("version", readmodel.Int, func(row *Shipment) *int64 { return &row.Version }),
+		},
+		Key:     []string{"id"},
+		SetKey:  func(row *Shipment, key int64) { row.ID = key },
+		Version: "version",
+		Indexes: []string{"user_id"},
+	}
+}
 
 // RedisBehindConfig configures a RedisBehind. It starts with the values of the directives.
 type RedisBehindConfig struct {
@@ -1162,6 +1221,18 @@ func redisCodecUserList() codec.Codec[[]User] {
 
 // A compile error below means that a type has changed: run go generate.
 
+var _ = (*struct {
+	ID        int64
+	UserID    int64
+	Status    string
+	Carrier   string
+	Address   string
+	Cents     int64
+	Weight    float64
+	Insured   bool
+	CreatedAt time.Time
+	Version   int64
+})((*Shipment)(nil))
 var _ = (*struct {
 	ID        int64
 	OrgID     int64

@@ -196,8 +196,8 @@ func diesInsideATransaction(f *Fixture) {
 	ctx, die := context.WithCancel(f.T.Context())
 	defer die()
 	check(f.T, f.Orders.Capture(ctx, readmodel.Capture[Order]{Source: &cutShort{Source: f.Source, left: 1000, die: die}}))
-	if _, err := f.Orders.Get(f.T.Context(), 100); err != nil {
-		f.T.Fatalf("the feed did not get into the transaction: %v", err)
+	if keys := f.client.DBSize(f.T.Context()).Val(); keys < 100 || keys > 1100 {
+		f.T.Fatalf("Redis has %d keys, so the feed did not die inside the transaction", keys)
 	}
 	f.Start()
 	f.AwaitEqual()

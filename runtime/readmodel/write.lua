@@ -18,159 +18,130 @@ local LOG_PUT, LOG_DELETE = 82, 68 -- R, D: ordered by the feed
 local SWEEP, LOG_SWEEP = 115, 83   -- s, S: deleted unless the current full sync saw it
 local CHECK = 63                   -- ?: nothing, unless Redis has lost a part of the row
 
-local call, byte, sub, gmatch = redis.call, string.byte, string.sub, string.gmatch
-local KEYS, ARGV, unpack = KEYS, ARGV, unpack
+local call, try, byte, sub, find = redis.call, redis.pcall, string.byte, string.sub, string.find
+local KEYS, ARGV, unpack, type = KEYS, ARGV, unpack, type
 local ledger, index, graves = KEYS[1], KEYS[2], KEYS[3]
-local token, lifetime, width = ARGV[1], tonumber(ARGV[3]), tonumber(ARGV[4])
-local feed, count = token ~= '', #KEYS - 3
-local names = 5 + tonumber(ARGV[5])
+local feed, lifetime, width, count = ARGV[1] ~= '', ARGV[3] + 0, ARGV[4] + 0, #KEYS - 3
+local names = 5 + ARGV[5]
 local ids = names + width
 
 if feed then
   local owner = call('HMGET', ledger, '~owner', '~step')
-  if owner[1] ~= token then return 0 end
+  if owner[1] ~= ARGV[1] then return 0 end
   if owner[2] == ARGV[2] then return 1 end -- a retry after a lost reply
-  if tonumber(owner[2]) ~= tonumber(ARGV[2]) - 1 then return 0 end
+  if tonumber(owner[2]) ~= ARGV[2] - 1 then return 0 end
   call('HSET', ledger, '~step', ARGV[2], unpack(ARGV, 6, names))
 end
 
 local stored = call('HMGET', ledger, '~sync', unpack(ARGV, ids + 1, ids + count))
 local sync = stored[1] or '000000'
-local records, entries, buried, damaged = {}, {}, {}, false
+-- What is to be written once the rows are: false removes a record or an entry.
+local records, entries = {}, {}
+local buried, damaged
 
-local function isLive(state) return state == PUT or state == LOG_PUT end
-
-local function setEntries(list, present)
-  for entry in gmatch(list, '[^\n]+') do entries[entry] = present end
-end
-
-local function wins(state, version, old)
-  local was, oldVersion = byte(old, 7), sub(old, 8, 28)
-  if state == LOG_PUT and was ~= PUT and was ~= DELETE then return true end
-  if version ~= oldVersion then return version > oldVersion end
-  return state == DELETE or was == PUT or feed and (was == SWEEP or was == LOG_PUT)
-end
-
-local everyField = {}
-for c = 1, width do everyField[2 * c - 1], everyField[2 * c] = ARGV[names + c], '' end
-
--- put stores the values that follow the mask at ARGV[at].
-local function put(key, at, replaces)
-  local mask, fields = ARGV[at], everyField
-  if mask == '' then
-    for c = 1, width do fields[2 * c] = ARGV[at + c] end
-  else
-    local n = 0
-    fields = {}
-    for c = 1, width do
-      if byte(mask, c) ~= 48 then
-        fields[n + 1], fields[n + 2], n = ARGV[names + c], ARGV[at + c], n + 2
-      end
-    end
-  end
-  if replaces then call('DEL', key) end
-  -- Junk at one key must not end the script between a row and its record.
-  if type(redis.pcall('HSET', key, unpack(fields))) == 'table' then
-    call('DEL', key)
-    call('HSET', key, unpack(fields))
+-- setEntries marks each entry in text from the given position on.
+local function setEntries(entries, text, from, present)
+  while from < #text do
+    local to = find(text, '\n', from, true)
+    entries[sub(text, from, to - 1)], from = present, to + 1
   end
 end
 
-local function remove(key, id, old, tombstone)
-  call('DEL', key)
-  if old then setEntries(sub(old, 29), false) end
-  records[id] = lifetime >= 0 and sync .. tombstone
-  buried[#buried + 1] = id
-end
-
-local function check(key, id, old)
-  if call('EXISTS', key) == 0 then
-    damaged = true
-    return remove(key, id, old, 's' .. sub(old, 8, 28))
-  end
-  for entry in gmatch(sub(old, 29), '[^\n]+') do
-    if entries[entry] == nil and not call('ZSCORE', index, entry) then damaged, entries[entry] = true, true end
-  end
-end
-
--- update is a put over an existing record.
-local function update(key, id, old, record, at)
-  local list, unseen = sub(old, 29), sub(old, 1, 6) ~= sync
-  if wins(byte(record), sub(record, 2, 22), old) then
-    put(key, at, true)
-    records[id] = sync .. record
-    local newList = sub(record, 23)
-    if unseen or newList ~= list then
-      setEntries(list, false)
-      setEntries(newList, true)
-    end
-  elseif feed and unseen then -- the stored row is newer, and must survive the sweep
-    records[id] = sync .. sub(old, 7)
-    setEntries(list, true)
-  end
-end
-
-local function delete(key, id, old, record)
-  local state, was = byte(record), old and byte(old, 7)
-  if state == DELETE then
-    if not old or wins(state, sub(record, 2), old) then
-      remove(key, id, old, was == LOG_DELETE and 'D' .. sub(record, 2) or record)
-    end
-  elseif state == LOG_DELETE then
-    remove(key, id, old, old and 'D' .. sub(old, 8, 28) or record)
-  elseif isLive(was) and state == CHECK then
-    check(key, id, old)
-  elseif isLive(was) and sub(old, 1, 6) ~= sync then
-    remove(key, id, old, (state == LOG_SWEEP and 'D' or 's') .. sub(old, 8, 28))
-  end
-end
-
+local fields = {unpack(ARGV, 1, 2 * width)} -- only to get a table of that size at once
 local at = ids + count + 1
+for c = 1, width do fields[2 * c - 1] = ARGV[names + c] end
+
+-- One loop rather than a function for each case: making closures shows in the time of a lone write.
 for i = 1, count do
   local key, id, record = KEYS[3 + i], ARGV[ids + i], ARGV[at]
   local old, state = records[id], byte(record)
   if old == nil then old = stored[i + 1] end
-  if state ~= PUT and state ~= LOG_PUT then
-    delete(key, id, old, record)
-    at = at + 1
-  else
-    if old then
-      update(key, id, old, record, at + 1)
-    else
-      put(key, at + 1, ARGV[at + 1] ~= '')
-      records[id] = sync .. record
-      if #record > 22 then setEntries(sub(record, 23), true) end
+  local was, unseen = old and byte(old, 7), old and sub(old, 1, 6) ~= sync
+  local live, tombstone = was == PUT or was == LOG_PUT, nil
+
+  if state == PUT or state == LOG_PUT then
+    local wins = not old or state == LOG_PUT and was ~= PUT and was ~= DELETE
+    if not wins then
+      local version, oldVersion = sub(record, 2, 22), sub(old, 8, 28)
+      wins = version == oldVersion and (was == PUT or feed and (was == SWEEP or was == LOG_PUT)) or version > oldVersion
     end
-    at = at + 2 + width
+    if wins then
+      local mask, row = ARGV[at + 1], fields
+      if mask == '' then
+        for c = 1, width do row[2 * c] = ARGV[at + 1 + c] end
+      else
+        row = {}
+        for c = 1, width do
+          if byte(mask, c) ~= 48 then row[#row + 1], row[#row + 2] = ARGV[names + c], ARGV[at + 1 + c] end
+        end
+      end
+      if unseen or mask ~= '' then call('DEL', key) end
+      if type(try('HSET', key, unpack(row))) == 'table' then -- junk must not end the script between a row and its record
+        call('DEL', key)
+        call('HSET', key, unpack(row))
+      end
+      records[id] = sync .. record
+      if not old or unseen or sub(record, 23) ~= sub(old, 29) then
+        if old then setEntries(entries, old, 29, false) end
+        setEntries(entries, record, 23, true)
+      end
+    elseif feed and unseen then -- the stored row is newer, and must survive the sweep
+      records[id] = sync .. sub(old, 7)
+      setEntries(entries, old, 29, true)
+    end
+    at = at + 1 + width
+  elseif state == DELETE then
+    if not old or sub(record, 2) >= sub(old, 8, 28) then tombstone = was == LOG_DELETE and 'D' .. sub(record, 2) or record end
+  elseif state == LOG_DELETE then
+    tombstone = old and 'D' .. sub(old, 8, 28) or record
+  elseif state ~= CHECK then
+    if live and unseen then tombstone = (state == LOG_SWEEP and 'D' or 's') .. sub(old, 8, 28) end
+  elseif live and call('EXISTS', key) == 0 then
+    damaged, tombstone = true, 's' .. sub(old, 8, 28)
+  elseif live then
+    for entry in string.gmatch(sub(old, 29), '[^\n]+') do
+      if entries[entry] == nil and not call('ZSCORE', index, entry) then damaged, entries[entry] = true, true end
+    end
   end
+
+  if tombstone then
+    call('DEL', key)
+    if old then setEntries(entries, old, 29, false) end
+    records[id], buried = lifetime >= 0 and sync .. tombstone, buried or {}
+    buried[#buried + 1] = id
+  end
+  at = at + 1
 end
 
-local function callInParts(command, key, args)
-  for from = 1, #args, 2000 do call(command, key, unpack(args, from, math.min(from + 1999, #args))) end
+-- flush sends changes in as few calls as unpack allows. With a score they are a sorted set's.
+local function flush(changes, key, add, remove, score)
+  local args, n = {'', ''}, 0
+  for name, value in pairs(changes) do
+    if not value then
+      call(remove, key, name)
+    elseif score then
+      args[n + 1], args[n + 2], n = score, name, n + 2
+    else
+      args[n + 1], args[n + 2], n = name, value, n + 2
+    end
+    if n == 2000 then
+      call(add, key, unpack(args, 1, n))
+      n = 0
+    end
+  end
+  if n > 0 then call(add, key, unpack(args, 1, n)) end
 end
-
-local set, unset, n = {}, {}, 0
-for id, record in pairs(records) do
-  if record then set[n + 1], set[n + 2], n = id, record, n + 2 else unset[#unset + 1] = id end
-end
-callInParts('HSET', ledger, set)
-callInParts('HDEL', ledger, unset)
-
-set, unset, n = {}, {}, 0
-for entry, present in pairs(entries) do
-  if present then set[n + 1], set[n + 2], n = '0', entry, n + 2 else unset[#unset + 1] = entry end
-end
-callInParts('ZADD', index, set)
-callInParts('ZREM', index, unset)
+flush(records, ledger, 'HSET', 'HDEL')
+flush(entries, index, 'ZADD', 'ZREM', '0')
 
 -- Each deletion clears up to two expired tombstones, so they never pile up.
-if lifetime > 0 and #buried > 0 then
+if buried and lifetime > 0 then
   local clock = call('TIME')
   local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
   for _, id in ipairs(buried) do call('ZADD', graves, string.format('%d', now), id) end
   for _, id in ipairs(call('ZRANGEBYSCORE', graves, '-inf', string.format('%d', now - lifetime), 'LIMIT', 0, 2 * #buried)) do
-    local record = call('HGET', ledger, id)
-    if record and not isLive(byte(record, 7)) then call('HDEL', ledger, id) end
+    local was = byte(call('HGET', ledger, id) or '', 7)
+    if was ~= PUT and was ~= LOG_PUT then call('HDEL', ledger, id) end
     call('ZREM', graves, id)
   end
 end
