@@ -71,6 +71,7 @@ func checkIdempotent(d *Directive) Spec {
 		d.OptionErrorf("maxfailures", "the period %s is out of range; write 1ms to 365d", FormatDuration(per))
 	}
 	d.durableValues()
+	d.declareWith()
 	return s
 }
 

@@ -19,6 +19,7 @@ func emitIdempotent(w *wrapper, d *annotations.Directive, spec *annotations.Idem
 	requests := w.fieldFor(d, "Requests", jen.Op("*").Qual(idempotentPath, "Method").Types(m.packed()))
 	w.construct(requests, jen.Qual(idempotentPath, "New").Types(m.packed()).Call(w.kit(), w.stateName(d), cfg))
 
+	m.joinTransactions()
 	m.wrap(spec.Layer(), func(c *call) {
 		var request fields
 		request.add("ID", c.keyString(spec.ID, "idempotent id"))

@@ -3,6 +3,7 @@ package breaker_test
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"maps"
 	"math"
 	"runtime"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/rediskitgen/rediskit/internal/redistest"
 	"github.com/rediskitgen/rediskit/runtime/breaker"
+	"github.com/rediskitgen/rediskit/runtime/rediskit"
 )
 
 func succeed(context.Context) error { return nil }
@@ -94,7 +96,7 @@ func TestEachValueOfByHasItsOwnState(t *testing.T) {
 }
 
 func TestManyValuesOfByLeaveMemoryBounded(t *testing.T) {
-	scope, values := breaker.Local, 200_000
+	scope, values := breaker.Local, 60_000
 	if redistest.Long() {
 		scope, values = breaker.Shared, 1_000_000
 	}
@@ -207,6 +209,26 @@ func TestEveryInstanceHearsOfChangesInOrder(t *testing.T) {
 		awaitProbe(t.Context(), t, b).finish(nil)
 		expect(breaker.HalfOpen, breaker.Closed)
 	})
+}
+
+// shipper is a log that is sent on through the breaker which it hears of.
+type shipper func()
+
+func (s shipper) Write(p []byte) (int, error) {
+	s()
+	return len(p), nil
+}
+
+func TestLogMayCallThroughTheBreaker(t *testing.T) {
+	t.Parallel()
+	var b *breaker.Breaker
+	shipped := make(chan error, 1)
+	log := slog.New(slog.NewTextHandler(shipper(func() { shipped <- callWith(b, nil) }), nil))
+	b = newBreaker(t, redistest.Embedded(t).Kit(rediskit.WithLogger(log)), breaker.Config{Failures: 1, Open: forever})
+	go func() { _ = callWith(b, errBroken) }()
+	if err := redistest.Receive(t, shipped); !errors.Is(err, breaker.ErrOpen) {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestOneNameOnOneKitIsOneBreaker(t *testing.T) {

@@ -27,9 +27,18 @@ type circuit struct {
 	counts counts
 	trial  trial
 	link   link
+	moves  []State // not logged yet
 }
 
-func (g *group) newCircuit(by string) *circuit { return &circuit{group: g, by: by} }
+// unlock logs afterwards, since a log handler may itself call through the breaker.
+func (c *circuit) unlock() {
+	moves := c.moves
+	c.moves = nil
+	c.mu.Unlock()
+	for _, to := range moves {
+		c.group.hub.Report(eventMoved[to], c.group.name, nil)
+	}
+}
 
 // calm reports whether a call can pass, and its success be counted, without the lock.
 func (c *circuit) calm() bool { return c.calmAt.Load() == c.group.beat.Load() }
@@ -52,7 +61,7 @@ func (c *circuit) catchUp(now time.Duration) {
 // noticeHalfOpen announces the end of the pause even if no call comes.
 func (c *circuit) noticeHalfOpen() {
 	c.mu.Lock()
-	defer c.mu.Unlock()
+	defer c.unlock()
 	if c.state == Open {
 		c.catchUp(hub.Uptime())
 	}
@@ -66,7 +75,7 @@ func (c *circuit) admit(ctx context.Context) (period uint32, p *probe, err error
 	c.mu.Lock()
 	c.catchUp(hub.Uptime())
 	state := c.state
-	c.mu.Unlock()
+	c.unlock()
 	if state == HalfOpen && !c.group.probesItself() {
 		if p, err = c.claim(ctx); p != nil || err != nil {
 			return 0, p, err
@@ -74,7 +83,7 @@ func (c *circuit) admit(ctx context.Context) (period uint32, p *probe, err error
 	}
 
 	c.mu.Lock()
-	defer c.mu.Unlock()
+	defer c.unlock()
 	if c.state == Closed {
 		return c.period.Load(), nil, nil
 	}
@@ -93,7 +102,7 @@ func (c *circuit) succeed() {
 	if !c.calm() {
 		c.mu.Lock()
 		c.catchUp(hub.Uptime())
-		c.mu.Unlock()
+		c.unlock()
 	}
 	c.successes.Add(1)
 }
@@ -107,7 +116,7 @@ func (c *circuit) fail(ctx context.Context, period uint32) {
 
 func (c *circuit) addFailure(period uint32) *round {
 	c.mu.Lock()
-	defer c.mu.Unlock()
+	defer c.unlock()
 	now := hub.Uptime()
 	if period != c.period.Load() || now < c.until {
 		return nil
@@ -142,6 +151,7 @@ func (c *circuit) move(to State, until time.Duration) {
 	c.successes.Store(0)
 	c.state, c.until, c.counts, c.trial = to, until, counts{}, trial{healing: c.trial.healing}
 	if from != to {
+		c.moves = append(c.moves, to)
 		c.group.announce(Change{Name: c.group.name, By: c.by, From: from, To: to})
 	}
 	c.startHealing()

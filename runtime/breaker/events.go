@@ -27,6 +27,7 @@ type listeners struct {
 	mu         sync.Mutex
 	funcs      []func(Change)
 	queue      []Change
+	dropped    int
 	delivering bool
 }
 
@@ -37,14 +38,13 @@ func (l *listeners) add(f func(Change)) {
 }
 
 func (g *group) announce(change Change) {
-	g.hub.Report(eventMoved[change.To], g.name, nil)
 	l := &g.listeners
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch {
 	case len(l.funcs) == 0:
 	case len(l.queue) == maxQueued:
-		g.hub.Report(eventDropped, g.name, nil)
+		l.dropped++
 	default:
 		l.queue = append(l.queue, change)
 		if !l.delivering {
@@ -57,9 +57,12 @@ func (g *group) announce(change Change) {
 func (g *group) deliver() {
 	for l := &g.listeners; ; {
 		l.mu.Lock()
-		funcs, queue := l.funcs, l.queue
-		l.queue, l.delivering = nil, len(queue) > 0
+		funcs, queue, dropped := l.funcs, l.queue, l.dropped
+		l.queue, l.dropped, l.delivering = nil, 0, len(queue) > 0
 		l.mu.Unlock()
+		for range dropped {
+			g.hub.Report(eventDropped, g.name, nil)
+		}
 		if len(queue) == 0 {
 			return
 		}

@@ -11,7 +11,7 @@ func (b *Breaker) Listening() bool { return b.group.listening() }
 func (b *Breaker) SetPollWait(d time.Duration) { b.group.pollWait = d }
 
 // SetPatience shortens how long a probe may hang.
-func (b *Breaker) SetPatience(d time.Duration) { b.group.minPatience = d }
+func (b *Breaker) SetPatience(d time.Duration) { b.group.longestCall.Store(int64(d)) }
 
 // Circuits returns how many values of by have a state in memory.
 func (b *Breaker) Circuits() int {

@@ -44,17 +44,17 @@ type group struct {
 
 	subscription *bus.Subscription
 	subscribedBy time.Duration // until then a first read waits for the subscription
-
-	pollWait, minPatience time.Duration // the constants, but for tests
+	pollWait     time.Duration // the constant, but for tests
+	longestCall  atomic.Int64  // see patience
 
 	health    atomic.Pointer[func(context.Context) verdict]
 	listeners listeners
 }
 
 func newGroup(h *hub.Hub, name string, r rules) *group {
-	g := &group{rules: r, hub: h, name: name, pollWait: pollWait, minPatience: minPatience}
+	g := &group{rules: r, hub: h, name: name, pollWait: pollWait}
 	g.channel = h.Prefix() + "~breaker:" + string(key.String(nil, name))
-	g.whole = g.newCircuit("")
+	g.whole = &circuit{group: g}
 	g.parts = sync.OnceValue(func() *otter.Cache[string, *circuit] {
 		return otter.Must(&otter.Options[string, *circuit]{MaximumSize: maxCircuits})
 	})
@@ -71,6 +71,7 @@ func newGroup(h *hub.Hub, name string, r rules) *group {
 
 // join adds one breaker's functions to the group.
 func (g *group) join(b *Breaker, cfg Config) {
+	g.allow(max(minPatience, g.open, b.slow, b.timeout))
 	if cfg.Health != nil {
 		g.health.CompareAndSwap(nil, new(b.healthCheck(cfg.Health)))
 	}
@@ -96,7 +97,7 @@ func (g *group) part(by string) *circuit {
 	parts := g.parts()
 	c, ok := parts.GetIfPresent(by)
 	if !ok {
-		c = g.newCircuit(strings.Clone(by)) // by may be part of something large
+		c = &circuit{group: g, by: strings.Clone(by)} // by may be part of something large
 		c, _ = parts.SetIfAbsent(c.by, c)
 	}
 	return c
@@ -118,7 +119,7 @@ func (g *group) hear(_, by string) {
 func (g *group) doubt() {
 	g.sight.Add(1)
 	g.whole.mu.Lock()
-	defer g.whole.mu.Unlock()
+	defer g.whole.unlock()
 	g.whole.refresh(hub.Uptime())
 }
 

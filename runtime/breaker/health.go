@@ -34,7 +34,7 @@ func (c *circuit) heal(ctx context.Context) {
 
 func (c *circuit) stillHealing() bool {
 	c.mu.Lock()
-	defer c.mu.Unlock()
+	defer c.unlock()
 	c.catchUp(hub.Uptime())
 	c.trial.healing = c.state != Closed
 	return c.trial.healing

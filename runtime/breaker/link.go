@@ -60,7 +60,7 @@ func (c *circuit) nextRound() *round {
 // follow starts the first read, and returns it unless it is over.
 func (c *circuit) follow() *round {
 	c.mu.Lock()
-	defer c.mu.Unlock()
+	defer c.unlock()
 	if c.link.tried || c.group.scope == Local {
 		return nil
 	}
@@ -89,7 +89,7 @@ func (c *circuit) refresh(now time.Duration) {
 // heard answers a message: the state has moved, a probe's slot is free, or another instance is about to open it.
 func (c *circuit) heard() {
 	c.mu.Lock()
-	defer c.mu.Unlock()
+	defer c.unlock()
 	c.trial.fullUntil = 0
 	if c.link.first != nil {
 		c.nextRound().report = true
@@ -102,7 +102,7 @@ func (c *circuit) runRounds() {
 		c.mu.Lock()
 		r := l.next
 		l.next, l.running = nil, r != nil
-		c.mu.Unlock()
+		c.unlock()
 		if r == nil {
 			return
 		}
@@ -116,7 +116,7 @@ func (c *circuit) runRounds() {
 		} else {
 			c.giveUp(r)
 		}
-		c.mu.Unlock()
+		c.unlock()
 		close(r.done)
 	}
 }
@@ -161,7 +161,7 @@ func (c *circuit) exchange(r *round) error {
 // failures, and no recent reading of the server's clock to do it with.
 func (c *circuit) needsClock() bool {
 	c.mu.Lock()
-	defer c.mu.Unlock()
+	defer c.unlock()
 	return c.succeededAt.Load() != 0 && hub.Uptime()-c.link.answeredAt > clockLife
 }
 
@@ -179,13 +179,13 @@ func (c *circuit) report(ctx context.Context, purpose string) (answer, error) {
 		l.epoch, purpose, g.ratio, g.min, g.failures, g.ownSubscriptions(), g.pollWait.Microseconds(),
 		failures, l.serverTimeOf(succeededAt),
 	})
-	c.mu.Unlock()
+	c.unlock()
 
 	a, err := c.run(ctx, reportScript, args...)
 	if err == nil && failures > 0 {
 		c.mu.Lock()
 		l.failuresSentAt, l.failuresTime = now, a.serverTime
-		c.mu.Unlock()
+		c.unlock()
 	}
 	return a, err
 }

@@ -12,7 +12,7 @@ const (
 	// slotLife is how long the slot of a probe whose process died stays taken.
 	slotLife = 2 * time.Second
 	// minPatience is the least time that a probe gets before it loses its slot.
-	minPatience = 10 * time.Second
+	minPatience = 30 * time.Second
 )
 
 // trial is this instance's part in one half-open period.
@@ -34,7 +34,17 @@ type probe struct {
 }
 
 // patience is how long a probe keeps its slot, so that one that hangs does not keep the breaker open.
-func (g *group) patience() time.Duration { return max(g.open, g.minPatience) }
+func (g *group) patience() time.Duration { return time.Duration(g.longestCall.Load()) }
+
+// allow makes the group at least this patient.
+func (g *group) allow(d time.Duration) {
+	for {
+		old := g.patience()
+		if old >= d || g.longestCall.CompareAndSwap(int64(old), int64(d)) {
+			return
+		}
+	}
+}
 
 // claim returns a probe, or nil if there is no slot. Its error is ctx's.
 func (c *circuit) claim(ctx context.Context) (*probe, error) {
@@ -65,7 +75,7 @@ func (c *circuit) claim(ctx context.Context) (*probe, error) {
 
 func (c *circuit) reserve() (p *probe, alone bool) {
 	c.mu.Lock()
-	defer c.mu.Unlock()
+	defer c.unlock()
 	t := &c.trial
 	if c.state != HalfOpen || t.taken+t.passed >= c.group.probes || hub.Uptime() < t.fullUntil {
 		return nil, false
@@ -78,7 +88,7 @@ func (c *circuit) reserve() (p *probe, alone bool) {
 func (p *probe) granted(epoch int64) {
 	c := p.circuit
 	c.mu.Lock()
-	defer c.mu.Unlock()
+	defer c.unlock()
 	if p.epoch != epoch && c.link.epoch == epoch {
 		p.period = c.period.Load()
 		c.trial.taken++
@@ -111,7 +121,7 @@ func (p *probe) tell(news string) (answer, error) {
 func (p *probe) withdraw(wait time.Duration) {
 	c := p.circuit
 	c.mu.Lock()
-	defer c.mu.Unlock()
+	defer c.unlock()
 	if p.period == c.period.Load() && !p.lapsed {
 		c.trial.taken--
 		c.trial.fullUntil = hub.Uptime() + min(wait, refreshPause)
@@ -145,7 +155,7 @@ func (p *probe) conclude(v verdict) {
 
 	c := p.circuit
 	c.mu.Lock()
-	defer c.mu.Unlock()
+	defer c.unlock()
 	if p.period != c.period.Load() {
 		return
 	}

@@ -61,12 +61,12 @@ func (c *circuit) run(ctx context.Context, script *hub.Script, args ...any) (ans
 	}
 	if err != nil {
 		if ctx.Err() == nil {
-			g.hub.Report(eventAlone, g.name, err)
+			go g.hub.Report(eventAlone, g.name, err) // a log handler may be waiting for this very round
 		}
 		return a, err
 	}
 	c.mu.Lock()
-	defer c.mu.Unlock()
+	defer c.unlock()
 	c.adopt(a, sent)
 	return a, nil
 }

@@ -46,7 +46,7 @@ func (b *Breaker) State(ctx context.Context, by string) (State, error) {
 		return Closed, err
 	}
 	c.mu.Lock()
-	defer c.mu.Unlock()
+	defer c.unlock()
 	c.catchUp(hub.Uptime())
 	return c.state, nil
 }
@@ -79,7 +79,7 @@ func (c *circuit) force(ctx context.Context, to State, d time.Duration) (err err
 		err = fmt.Errorf("breaker: %s is forced %v on this instance, but others may not have heard: %w", c.group.name, to, err)
 	}
 	c.mu.Lock()
-	defer c.mu.Unlock()
+	defer c.unlock()
 	c.moveAlone(to, hub.Uptime()+d)
 	return err
 }

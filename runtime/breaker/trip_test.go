@@ -98,7 +98,9 @@ func TestSuccessesElsewhereCount(t *testing.T) {
 		all := fleet(t, s, 2, breaker.Config{Min: 5, Window: forever, Open: forever})
 		all[1].SetPollWait(time.Second)
 		repeat(t, all[0], 30, nil)
-		repeat(t, all[1], 30, errBroken)
+		repeat(t, all[1], 29, errBroken)
+		all[1].SetPollWait(time.Millisecond)
+		repeat(t, all[1], 1, errBroken)
 		wantRefusal(t, all[1])
 	})
 }
@@ -111,7 +113,9 @@ func TestSuccessElsewhereEndsARunOfFailures(t *testing.T) {
 		repeat(t, all[1], 2, errBroken)
 		time.Sleep(300 * time.Millisecond) // more than the error in reading the server's clock
 		repeat(t, all[0], 1, nil)
-		repeat(t, all[1], 3, errBroken)
+		repeat(t, all[1], 2, errBroken)
+		all[1].SetPollWait(time.Millisecond)
+		repeat(t, all[1], 1, errBroken)
 		wantRefusal(t, all[1])
 	})
 }

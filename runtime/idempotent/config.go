@@ -20,7 +20,7 @@ const (
 type Durability = durable.Level
 
 const (
-	// Disk, the default, refuses calls unless Redis has an append-only file and cannot evict the records.
+	// Disk is the default. It refuses calls unless Redis has an append-only file and cannot evict the records.
 	Disk = durable.Disk
 	// Memory accepts any Redis, and that a request whose record it lost runs again.
 	Memory = durable.Memory

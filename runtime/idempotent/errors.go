@@ -21,6 +21,8 @@ var (
 	ErrTooManyFailures = call.NewRefusal("idempotent: too many failures")
 	// ErrResultLost means that the request succeeded before, but its result could not be stored or read back.
 	ErrResultLost = call.NewRefusal("idempotent: the request succeeded, but its result is not available")
+	// ErrInTransaction means that the call is in a database transaction whose end the kit cannot see.
+	ErrInTransaction = call.NewRefusal("idempotent: a rollback would leave the request recorded as a success; run the transaction inside rediskit.Transaction")
 	// ErrNotDurable means that Redis's settings could lose a record. See [Disk].
 	ErrNotDurable = durable.ErrNotDurable
 

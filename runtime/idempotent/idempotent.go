@@ -111,6 +111,10 @@ func (m *Method[R]) newAttempt(ctx context.Context, req Request) (*attempt[R], e
 	if err != nil {
 		return nil, err
 	}
+	info := call.From(ctx)
+	if info.CommitUnseen() {
+		return nil, m.wrap(ErrInTransaction)
+	}
 	args, ok := key.Digest(append([]any{req.By}, req.Args...)...)
 	if !ok {
 		return nil, fmt.Errorf("idempotent: %s: an argument holds a cycle, a function or hidden state, so a repeat could not be compared with it", m.name)
@@ -118,7 +122,7 @@ func (m *Method[R]) newAttempt(ctx context.Context, req Request) (*attempt[R], e
 	if err := m.durable.Check(ctx, recordKey); err != nil {
 		return nil, m.wrap(err)
 	}
-	return &attempt[R]{method: m, key: recordKey, by: req.By, args: args, token: lease.Token(), tx: call.From(ctx).Tx}, nil
+	return &attempt[R]{method: m, key: recordKey, by: req.By, args: args, token: lease.Token(), tx: info.Tx}, nil
 }
 
 func (m *Method[R]) recordKey(id string) (string, error) {

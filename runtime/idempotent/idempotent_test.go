@@ -292,6 +292,20 @@ func TestTransaction(t *testing.T) {
 	}
 }
 
+func TestTransactionWhoseEndIsNotSeen(t *testing.T) {
+	t.Parallel()
+	m, b := newMethod(t, redistest.Embedded(t).Kit(), idempotent.Config{}), new(bank)
+	charge := func(ctx context.Context) error {
+		_, err := m.Call(rediskit.Binding{}.Bound().Apply(ctx), order, b.charge)
+		return err
+	}
+	if err := charge(t.Context()); !errors.Is(err, idempotent.ErrInTransaction) {
+		t.Errorf("got %v", err)
+	}
+	must(t, rediskit.Transaction(t.Context(), charge))
+	wantReceipt(t, m, b, 1)
+}
+
 // Records outlive a release, so this one must always be read.
 func TestStoredFormat(t *testing.T) {
 	t.Parallel()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
@@ -43,9 +44,6 @@ type record struct {
 	detail  string
 	since   time.Time
 }
-
-// replyWidth is how many strings a script answers for each record.
-const replyWidth = 4
 
 // records are the operations on the records of one Kit.
 type records struct{ begin, hold, finish, resolve, read operation }
@@ -97,22 +95,28 @@ func command(script *hub.Script, changes []change) hub.Command {
 }
 
 func readRecords(reply hub.Reply, changes []change, results []record) error {
-	if len(reply.Strings) != replyWidth*len(changes) {
+	if len(reply.Strings) != len(changes) {
 		return fmt.Errorf("idempotent: a script answered %d values for %d records", len(reply.Strings), len(changes))
 	}
-	for i := range results {
-		fields := reply.Strings[replyWidth*i:]
-		switch state := slices.Index(stateNames[:], fields[0]); {
-		case fields[0] == "owned":
-			results[i] = record{owned: true, state: changes[i].state}
-		case state < 0:
-			results[i] = record{foreign: true}
-		default:
-			results[i] = record{state: State(state), args: fields[1], detail: fields[2]}
-			if since, err := strconv.ParseInt(fields[3], 10, 64); err == nil {
-				results[i].since = time.UnixMilli(since)
-			}
+	for i, text := range reply.Strings {
+		if results[i] = (record{owned: true, state: changes[i].state}); text != "owned" {
+			results[i] = parseRecord(text)
 		}
 	}
 	return nil
+}
+
+func parseRecord(text string) record {
+	name, text, _ := strings.Cut(text, " ")
+	args, text, _ := strings.Cut(text, " ")
+	since, detail, _ := strings.Cut(text, " ")
+	state := slices.Index(stateNames[:], name)
+	if state < 0 {
+		return record{foreign: true}
+	}
+	rec := record{state: State(state), args: args, detail: detail}
+	if millis, err := strconv.ParseInt(since, 10, 64); err == nil {
+		rec.since = time.UnixMilli(millis)
+	}
+	return rec
 }

@@ -2,7 +2,7 @@
 return each(function(key, record, change)
   if record.owner == change.token then
     -- It was sent twice, or it comes after its call has withdrawn.
-    return running(record) and save(key, change)
+    return record.running and save(key, change)
   end
   return (record == NONE or record.state == 'failed' and record.args == change.args) and save(key, change)
 end)

@@ -38,3 +38,6 @@ func With(ctx context.Context, change func(*Info)) context.Context {
 
 // InTransaction reports whether the call may see or make uncommitted changes.
 func (i *Info) InTransaction() bool { return i.Bound || i.Tx != nil && i.Tx.open() }
+
+// CommitUnseen reports whether the call is in a transaction whose end the kit will not see.
+func (i *Info) CommitUnseen() bool { return i.Bound && !i.Tx.open() }
