@@ -46,6 +46,11 @@ func (e *Eviction) link(d *Directive) bool {
 	if e.Cache = d.cacheOf(e.Method, e.Pos); e.Cache == nil || !e.reachable(d) {
 		return false
 	}
+	for i, v := range e.Method.Args {
+		if !slices.Contains(e.Cache.Keyed, v) && !e.Cache.Needs(v) {
+			e.Args[i] = &Argument{Name: v.Name, Type: v.Type} // the entry does not depend on it
+		}
+	}
 	given, exact := e.givenParts()
 	// Interfaces that embed the read share its entries, so all must tag them alike.
 	for _, iface := range d.Package.Interfaces {

@@ -18,28 +18,14 @@ func holdsInterface(s *shape.Shape) (found bool) {
 	return found
 }
 
-// KeyableTemplate reports what keeps t from being a key: an expression that
-// fails [Directive.CheckKey], or a character with which the runtime marks its own
-// keys. It returns whether t is usable; nil is not.
-func (d *Directive) KeyableTemplate(t *Template) bool {
-	if t == nil {
-		return false
-	}
-	ok := d.checkLiterals(t)
-	for _, e := range t.Exprs() {
-		ok = d.CheckKey(e) != nil && ok
-	}
-	return ok
-}
-
-func (d *Directive) checkLiterals(t *Template) bool {
+// checkLiterals reports a character with which the runtime marks its own keys.
+func (d *Directive) checkLiterals(t *Template) {
 	for _, part := range t.Parts {
 		if i := strings.IndexAny(part.Literal, "~|"); i >= 0 {
 			d.ErrorAt(t.Pos, "%s holds %c, which marks rediskit's own keys; use another separator, such as :", t.Text, part.Literal[i])
-			return false
+			return
 		}
 	}
-	return true
 }
 
 // Durable reports a type that JSON would carry only in part, and returns

@@ -136,6 +136,9 @@ func (d *Directive) checkArgument(name string, want types.Type, v Value, when Wh
 		if at[2] >= 0 {
 			d.checkLiteralType(v.slice(at[2], at[3]), a)
 		}
+		if d.Package.Unwritable(want) != "" {
+			d.ErrorAt(v.Pos, "this package cannot name the type of %s; write a value or _ instead of a literal", name)
+		}
 		d.checkFields(a, fields, v.slice(at[4], at[5]).Split(), when)
 		return a
 	}

@@ -1,58 +1,19 @@
 package templates
 
 import (
-	"go/types"
 	"strings"
 
 	"github.com/dave/jennifer/jen"
 
 	"github.com/rediskitgen/rediskit/annotations"
-	"github.com/rediskitgen/rediskit/annotations/shape"
 	"github.com/rediskitgen/rediskit/runtime/key"
 	"github.com/rediskitgen/rediskit/templates/shapegen"
 )
 
 const keyPath = runtimePath + "key"
 
-// keyShape returns the shape of a type that annotations found keyable.
-func (f *file) keyShape(t types.Type) *shape.Shape {
-	s, err := shape.Key("", t, f.plan.Types)
-	if err != nil {
-		panic("templates: a key was not checked: " + err.Error())
-	}
-	return s
-}
-
-// keyPart is an expression that appends a value of type t to buffer, a []byte
-// variable or "nil". It is hashed if secret is set or t is named like a secret.
-func (f *file) keyPart(buffer string, t types.Type, value jen.Code, secret bool) *jen.Statement {
-	s := f.keyShape(t)
-	return f.shapes.Part(buffer, s, value, secret || s.Secret)
-}
-
-// keyTemplate spells a KeyableTemplate as a string, with its expressions
-// escaped. value spells one of them: an env's expr, or a call of call.require.
-//
-// Names play no part, so every method that fills a template with the same
-// values gets the same key.
-func (f *file) keyTemplate(t *annotations.Template, value func(*annotations.Expr) *jen.Statement) *jen.Statement {
-	var operands []jen.Code
-	for _, piece := range pieces(t) {
-		if piece.Expr == nil {
-			operands = append(operands, jen.Lit(piece.Literal))
-		} else {
-			part := f.shapes.Part("nil", f.keyShape(piece.Expr.Type), value(piece.Expr), false)
-			operands = append(operands, jen.String().Call(piece.ended("nil", part)))
-		}
-	}
-	if len(operands) == 0 {
-		return jen.Lit("")
-	}
-	return join("+", operands)
-}
-
-// appendTemplate is keyTemplate as expressions that each append to the variable
-// named buffer. part returns the one that appends an expression of t.
+// appendTemplate spells a key's template as expressions that each append to the
+// variable named buffer. part returns the one that appends an expression of t.
 func appendTemplate(buffer string, t *annotations.Template, part func(*annotations.Expr) *jen.Statement) []jen.Code {
 	var steps []jen.Code
 	for _, piece := range pieces(t) {

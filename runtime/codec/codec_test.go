@@ -103,7 +103,7 @@ func TestTimeKeepsInstantAndZone(t *testing.T) {
 			}
 		}
 	}
-	if now := time.Now(); roundTrip(t, codec.Time(), now) != now.Round(0) { //nolint:staticcheck // == is the promise
+	if now := time.Now(); roundTrip(t, codec.Time(), now) != now.Round(0) {
 		t.Error("a local time is not identical")
 	}
 }

@@ -36,8 +36,8 @@ func (h *heap) countReachable(v reflect.Value, seen map[uintptr]bool) {
 			}
 		}
 	case reflect.Struct:
-		for i := range v.NumField() {
-			h.countReachable(v.Field(i), seen)
+		for _, field := range v.Fields() {
+			h.countReachable(field, seen)
 		}
 	default:
 	}

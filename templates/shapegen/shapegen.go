@@ -85,13 +85,13 @@ func title(t types.Type) string {
 	case *types.Basic:
 		return upper(t.Name())
 	case interface{ Obj() *types.TypeName }:
-		name := strings.TrimPrefix(upper(t.Obj().Name()), "Redis")
+		words := []string{strings.TrimPrefix(upper(t.Obj().Name()), "Redis")}
 		if named, ok := t.(*types.Named); ok {
 			for arg := range named.TypeArgs().Types() {
-				name += title(arg)
+				words = append(words, title(arg))
 			}
 		}
-		return name
+		return strings.Join(words, "")
 	case *types.Pointer:
 		return title(t.Elem()) + "Pointer"
 	case *types.Map:
