@@ -9,16 +9,20 @@ import (
 	"time"
 
 	"github.com/rediskitgen/rediskit/runtime/bloom"
+	"github.com/rediskitgen/rediskit/runtime/breaker"
 	"github.com/rediskitgen/rediskit/runtime/cache"
 	"github.com/rediskitgen/rediskit/runtime/codec"
 	"github.com/rediskitgen/rediskit/runtime/command"
+	"github.com/rediskitgen/rediskit/runtime/discovery"
 	"github.com/rediskitgen/rediskit/runtime/geo"
+	"github.com/rediskitgen/rediskit/runtime/idempotent"
 	"github.com/rediskitgen/rediskit/runtime/key"
 	"github.com/rediskitgen/rediskit/runtime/pubsub"
 	"github.com/rediskitgen/rediskit/runtime/ratelimit"
 	"github.com/rediskitgen/rediskit/runtime/readmodel"
 	"github.com/rediskitgen/rediskit/runtime/rediskit"
 	"github.com/rediskitgen/rediskit/runtime/script"
+	"github.com/rediskitgen/rediskit/runtime/session"
 	"github.com/rediskitgen/rediskit/runtime/unique"
 	"github.com/rediskitgen/rediskit/runtime/wire"
 	"github.com/rediskitgen/rediskit/runtime/writebehind"
@@ -86,6 +90,50 @@ func redisShipmentSchema() readmodel.Schema[int64, Shipment] {
 		Version: "version",
 		Indexes: []string{"user_id"},
 	}
+}
+
+// RedisLoginConfig configures a RedisLogin. It starts with the values of the directives.
+type RedisLoginConfig struct {
+	// Name keeps this value's state in Redis apart from that of another RedisLogin.
+	Name string
+
+	Session session.Config
+}
+
+// RedisLogin keeps Login values in Redis.
+type RedisLogin struct {
+	*session.Store[Login]
+}
+
+// NewRedisLogin returns a RedisLogin on kit. It does not wait for Redis.
+func NewRedisLogin(kit *rediskit.Kit, options ...func(*RedisLoginConfig)) (*RedisLogin, error) {
+	if kit == nil {
+		return nil, errors.New("NewRedisLogin: kit is nil")
+	}
+	var cfg RedisLoginConfig
+	cfg.Session = session.Config{Idle: 30 * time.Minute, Max: 24 * time.Hour}
+	for _, option := range options {
+		option(&cfg)
+	}
+
+	r := &RedisLogin{}
+	var err error
+	if r.Store, err = session.New(kit, rediskit.Scoped("Login", cfg.Name), cfg.Session, session.Schema[Login]{User: r.user}); err != nil {
+		return nil, err
+	}
+	if err := rediskit.Claim(kit, "github.com/rediskitgen/rediskit/bench.Login", cfg.Name); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *RedisLogin) user(v *Login) string {
+	return session.IntUser(v.User.ID)
+}
+
+// DestroyUser ends every session whose User.ID is user.
+func (r *RedisLogin) DestroyUser(ctx context.Context, user int64) error {
+	return r.Store.DestroyUser(ctx, session.IntUser(user))
 }
 
 // RedisBehindConfig configures a RedisBehind. It starts with the values of the directives.
@@ -386,6 +434,124 @@ func (r *RedisGuarded) With(inner Guarded) *RedisGuarded {
 // RebuildHasBloom replaces the filter of Has by one that holds keys, which must list every row that exists.
 func (r *RedisGuarded) RebuildHasBloom(ctx context.Context, keys iter.Seq2[int64, error]) error {
 	return r.hasBloom.Rebuild(ctx, keys)
+}
+
+// RedisDependencyConfig configures a RedisDependency. It starts with the values of the directives.
+type RedisDependencyConfig struct {
+	// Name keeps this value's state in Redis apart from that of another RedisDependency.
+	Name string
+
+	Ratio struct {
+		Breaker breaker.Config
+	}
+	Consecutive struct {
+		Breaker breaker.Config
+	}
+	PerHost struct {
+		Breaker breaker.Config
+	}
+}
+
+// RedisDependency implements Dependency with its redis directives applied.
+type RedisDependency struct {
+	inner              Dependency
+	ratioBreaker       *breaker.Breaker
+	consecutiveBreaker *breaker.Breaker
+	perHostBreaker     *breaker.Breaker
+}
+
+var _ Dependency = (*RedisDependency)(nil)
+
+// NewRedisDependency returns a RedisDependency on kit. It does not wait for Redis.
+func NewRedisDependency(kit *rediskit.Kit, inner Dependency, options ...func(*RedisDependencyConfig)) (*RedisDependency, error) {
+	if kit == nil {
+		return nil, errors.New("NewRedisDependency: kit is nil")
+	}
+	if inner == nil {
+		return nil, errors.New("NewRedisDependency: inner is nil")
+	}
+	var cfg RedisDependencyConfig
+	cfg.Ratio.Breaker = breaker.Config{
+		Ratio:  0.5,
+		Min:    20,
+		Window: 10 * time.Second,
+		Open:   5 * time.Second,
+		Probes: 1,
+	}
+	cfg.Consecutive.Breaker = breaker.Config{
+		Failures: 5,
+		Window:   time.Hour,
+		Open:     5 * time.Second,
+		Probes:   1,
+	}
+	cfg.PerHost.Breaker = breaker.Config{
+		Ratio:  0.5,
+		Min:    20,
+		Window: 10 * time.Second,
+		Open:   5 * time.Second,
+		Probes: 1,
+	}
+	for _, option := range options {
+		option(&cfg)
+	}
+
+	r := &RedisDependency{inner: inner}
+	var err error
+	if r.ratioBreaker, err = breaker.New(kit, rediskit.Scoped("main-g6ug.Dependency.Ratio", cfg.Name), cfg.Ratio.Breaker); err != nil {
+		return nil, err
+	}
+	if r.consecutiveBreaker, err = breaker.New(kit, rediskit.Scoped("main-g6ug.Dependency.Consecutive", cfg.Name), cfg.Consecutive.Breaker); err != nil {
+		return nil, err
+	}
+	if r.perHostBreaker, err = breaker.New(kit, rediskit.Scoped("main-g6ug.Dependency.PerHost", cfg.Name), cfg.PerHost.Breaker); err != nil {
+		return nil, err
+	}
+	if err := rediskit.Claim(kit, "github.com/rediskitgen/rediskit/bench.Dependency", cfg.Name); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// Ratio applies:
+//
+//	breaker
+func (r *RedisDependency) Ratio(ctx context.Context, host string) (int, error) {
+	return breaker.Call(ctx, r.ratioBreaker, "", func(ctx context.Context) (int, error) {
+		return r.inner.Ratio(ctx, host)
+	})
+}
+
+// Consecutive applies:
+//
+//	breaker failures=5
+func (r *RedisDependency) Consecutive(ctx context.Context, host string) (int, error) {
+	return breaker.Call(ctx, r.consecutiveBreaker, "", func(ctx context.Context) (int, error) {
+		return r.inner.Consecutive(ctx, host)
+	})
+}
+
+// PerHost applies:
+//
+//	breaker by=host
+func (r *RedisDependency) PerHost(ctx context.Context, host string) (int, error) {
+	return breaker.Call(ctx, r.perHostBreaker, host, func(ctx context.Context) (int, error) {
+		return r.inner.PerHost(ctx, host)
+	})
+}
+
+// RatioBreaker returns the breaker, to read its state or force it.
+func (r *RedisDependency) RatioBreaker() *breaker.Breaker {
+	return r.ratioBreaker
+}
+
+// ConsecutiveBreaker returns the breaker, to read its state or force it.
+func (r *RedisDependency) ConsecutiveBreaker() *breaker.Breaker {
+	return r.consecutiveBreaker
+}
+
+// PerHostBreaker returns the breaker, to read its state or force it.
+func (r *RedisDependency) PerHostBreaker() *breaker.Breaker {
+	return r.perHostBreaker
 }
 
 // RedisUsersConfig configures a RedisUsers. It starts with the values of the directives.
@@ -833,6 +999,164 @@ func (r *redisEncoded) EvictLarge(ctx context.Context) error {
 	return r.largeCache.Evict(r.tx.Apply(ctx), struct{}{})
 }
 
+// RedisFleetConfig configures a RedisFleet. It starts with the values of the directives.
+type RedisFleetConfig struct {
+	// Name keeps this value's state in Redis apart from that of another RedisFleet.
+	Name string
+
+	Service string
+}
+
+// RedisFleet implements Fleet with its redis directives applied.
+type RedisFleet struct {
+	inner Fleet
+	pool  *discovery.Pool[Fleet]
+}
+
+var _ Fleet = (*RedisFleet)(nil)
+
+// NewRedisFleet returns a RedisFleet on kit. It does not wait for Redis.
+func NewRedisFleet(kit *rediskit.Kit, dial func(discovery.Instance) (Fleet, error), options ...func(*RedisFleetConfig)) (*RedisFleet, error) {
+	if kit == nil {
+		return nil, errors.New("NewRedisFleet: kit is nil")
+	}
+	if dial == nil {
+		return nil, errors.New("NewRedisFleet: dial is nil")
+	}
+	inner := new(redisFleetBalancer)
+	var cfg RedisFleetConfig
+	cfg.Service = "fleet"
+	for _, option := range options {
+		option(&cfg)
+	}
+
+	r := &RedisFleet{inner: inner}
+	var err error
+	if r.pool, err = discovery.NewPool(kit, cfg.Service, dial); err != nil {
+		return nil, err
+	}
+	inner.pool = r.pool
+	if err := rediskit.Claim(kit, "github.com/rediskitgen/rediskit/bench.Fleet", cfg.Name); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// Any applies:
+//
+//	discover service=fleet
+func (r *RedisFleet) Any(ctx context.Context, user int) (string, error) {
+	return r.inner.Any(ctx, user)
+}
+
+// Sticky applies:
+//
+//	discover by=user
+func (r *RedisFleet) Sticky(ctx context.Context, user int) (string, error) {
+	return r.inner.Sticky(ctx, user)
+}
+
+// Close stops following the service and closes the instances' clients. So does closing the Kit.
+func (r *RedisFleet) Close() {
+	r.pool.Close()
+}
+
+// redisFleetBalancer passes each call to a live instance.
+type redisFleetBalancer struct {
+	pool *discovery.Pool[Fleet]
+}
+
+func (r *redisFleetBalancer) Any(ctx context.Context, user int) (string, error) {
+	conn, err := r.pool.Next(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer conn.Release()
+	return conn.Client.Any(ctx, user)
+}
+
+func (r *redisFleetBalancer) Sticky(ctx context.Context, user int) (string, error) {
+	conn, err := r.pool.For(ctx, key.Int(make([]byte, 0, 128), user))
+	if err != nil {
+		return "", err
+	}
+	defer conn.Release()
+	return conn.Client.Sticky(ctx, user)
+}
+
+// RedisPaymentsConfig configures a RedisPayments. It starts with the values of the directives.
+type RedisPaymentsConfig struct {
+	// Name keeps this value's state in Redis apart from that of another RedisPayments.
+	Name string
+
+	Charge struct {
+		Idempotent idempotent.Config
+	}
+}
+
+// RedisPayments implements Payments with its redis directives applied.
+type RedisPayments struct {
+	inner          Payments
+	chargeRequests *idempotent.Method[Payment]
+	tx             rediskit.Binding
+}
+
+var _ Payments = (*RedisPayments)(nil)
+
+// NewRedisPayments returns a RedisPayments on kit. It does not wait for Redis.
+func NewRedisPayments(kit *rediskit.Kit, inner Payments, options ...func(*RedisPaymentsConfig)) (*RedisPayments, error) {
+	if kit == nil {
+		return nil, errors.New("NewRedisPayments: kit is nil")
+	}
+	if inner == nil {
+		return nil, errors.New("NewRedisPayments: inner is nil")
+	}
+	var cfg RedisPaymentsConfig
+	cfg.Charge.Idempotent = idempotent.Config{TTL: 24 * time.Hour, Durability: idempotent.Memory}
+	for _, option := range options {
+		option(&cfg)
+	}
+
+	r := &RedisPayments{inner: inner}
+	var err error
+	if r.chargeRequests, err = idempotent.New[Payment](kit, rediskit.Scoped("main-g6ug.Payments.Charge", cfg.Name), cfg.Charge.Idempotent); err != nil {
+		return nil, err
+	}
+	if err := rediskit.Claim(kit, "github.com/rediskitgen/rediskit/bench.Payments", cfg.Name); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// Charge applies:
+//
+//	idempotent id=id durability=memory
+func (r *RedisPayments) Charge(ctx context.Context, id string, cents int64) (Payment, error) {
+	ctx = r.tx.Apply(ctx)
+	request := idempotent.Request{ID: id, Args: []any{id, cents}}
+	return r.chargeRequests.Call(ctx, request, func(ctx context.Context) (Payment, error) {
+		return r.inner.Charge(ctx, id, cents)
+	})
+}
+
+// With returns r round an inner value that is bound to an open transaction. Its reads bypass the cache, and its writes only evict.
+func (r *RedisPayments) With(inner Payments) *RedisPayments {
+	bound := *r
+	bound.inner, bound.tx = inner, r.tx.Bound()
+	return &bound
+}
+
+// ChargeStatus says how far the Charge request with this id has come.
+func (r *RedisPayments) ChargeStatus(ctx context.Context, id string) (idempotent.Status[Payment], error) {
+	return r.chargeRequests.Status(ctx, id)
+}
+
+// ResolveCharge ends a request whose outcome is unknown, with what Charge should have returned.
+// With a nil failure repeats succeed; otherwise the next one runs again.
+func (r *RedisPayments) ResolveCharge(ctx context.Context, id string, result Payment, failure error) error {
+	return r.chargeRequests.Resolve(ctx, id, result, failure)
+}
+
 // RedisLimitedConfig configures a RedisLimited. It starts with the values of the directives.
 type RedisLimitedConfig struct {
 	// Name keeps this value's state in Redis apart from that of another RedisLimited.
@@ -1234,6 +1558,11 @@ var _ = (*struct {
 	Version   int64
 })((*Shipment)(nil))
 var _ = (*struct {
+	User     User
+	Visits   int
+	Contacts []User
+})((*Login)(nil))
+var _ = (*struct {
 	ID        int64
 	OrgID     int64
 	Name      string
@@ -1245,3 +1574,7 @@ var _ = (*struct {
 	Roles     []string
 	CreatedAt time.Time
 })((*User)(nil))
+var _ = (*struct {
+	ID    string
+	Cents int64
+})((*Payment)(nil))
