@@ -26,17 +26,19 @@ type records struct {
 	max       time.Duration
 	idle      any // milliseconds, boxed once
 	swaps     *hub.Batcher[swap, bool]
+	additions *hub.Batcher[addition, bool]
 	confirmed confirmations
 }
 
 func newRecords(h *hub.Hub, name string, cfg Config) *records {
 	return &records{
-		hub:    h,
-		name:   name,
-		prefix: h.Prefix() + "~session:" + string(key.String(nil, name)) + ":",
-		max:    cfg.Max,
-		idle:   strconv.FormatInt(cfg.Idle.Milliseconds(), 10),
-		swaps:  hub.Shared(h, "", func() *hub.Batcher[swap, bool] { return newSwapper(h) }),
+		hub:       h,
+		name:      name,
+		prefix:    h.Prefix() + "~session:" + string(key.String(nil, name)) + ":",
+		max:       cfg.Max,
+		idle:      strconv.FormatInt(cfg.Idle.Milliseconds(), 10),
+		swaps:     hub.Shared(h, "", func() *hub.Batcher[swap, bool] { return newSwapper(h) }),
+		additions: hub.Shared(h, "", func() *hub.Batcher[addition, bool] { return newAdder(h) }),
 	}
 }
 
@@ -52,22 +54,33 @@ func (rs *records) create(ctx context.Context, owner, body string) (record, erro
 		r := record{revision: lease.Token(), owner: owner, body: body}
 		rs.rename(&r, newID())
 		rs.restart(&r)
-		commands := make([]hub.Command, 1, 2)
 		if owner != "" {
 			r.ticket = r.revision
-			commands = append(commands, rs.enlist(&r))
 		}
-		// A repeat finds the key taken and starts over; the first record lapses unknown to anyone.
-		commands[0] = hub.Command{Key: r.key, Args: []any{"set", r.key, r.encode(), "px", rs.idle, "nx"}, Repeatable: true}
-		results := rs.hub.DoAll(ctx, commands)
-		if err := hub.FirstError(results); err != nil {
+		added, err := rs.add(ctx, &r)
+		if err != nil {
 			return record{}, failed("create", err)
 		}
-		if results[0].Value.Value != nil {
+		if added {
 			rs.confirmed.add(r.ticket)
 			return r, nil
 		}
 	}
+}
+
+// add stores and lists a new session in one round trip, and reports false if its key was taken.
+func (rs *records) add(ctx context.Context, r *record) (bool, error) {
+	session := addition{key: r.key, list: r.key, record: r.encode(), life: rs.idle}
+	if r.owner == "" {
+		return rs.additions.Do(ctx, session)
+	}
+	listing := rs.listing(r)
+	if rs.hub.Sharded() {
+		results := rs.additions.DoAll(ctx, []addition{session, listing})
+		return results[0].Value, hub.FirstError(results)
+	}
+	listing.key, listing.record = session.key, session.record
+	return rs.additions.Do(ctx, listing)
 }
 
 // load reads a live session and renews its idle time.
@@ -157,7 +170,7 @@ func (rs *records) replace(ctx context.Context, old, next *record) (bool, error)
 	if relist && next.owner != "" {
 		// First, so that DestroyUser finds the session at every moment.
 		next.ticket = next.revision
-		if _, err := rs.hub.Do(ctx, rs.enlist(next)); err != nil {
+		if _, err := rs.additions.Do(ctx, rs.listing(next)); err != nil {
 			return false, failed("write", err)
 		}
 		rs.confirmed.add(next.ticket)

@@ -22,14 +22,11 @@ const (
 )
 
 var (
-	//go:embed enlist.lua
-	enlistSource string
 	//go:embed listed.lua
 	listedSource string
 	//go:embed drain.lua
 	drainSource string
 
-	enlistScript = hub.NewScript(enlistSource).Repeatable()
 	listedScript = hub.NewScript(listedSource).Repeatable()
 	drainScript  = hub.NewScript(drainSource).Repeatable()
 )
@@ -38,9 +35,10 @@ func ownerOf(user string) string { return string(key.String(make([]byte, 0, 64),
 
 func (rs *records) listKey(owner string) string { return rs.prefix + "user:" + owner }
 
-func (rs *records) enlist(r *record) hub.Command {
-	past := rs.now(r.key) - clockSlack.Milliseconds()
-	return enlistScript.Command([]string{rs.listKey(r.owner)}, r.entry(), r.deadline, past, r.deadline-past)
+// listing returns the addition that puts r in its owner's list.
+func (rs *records) listing(r *record) addition {
+	list, past := rs.listKey(r.owner), rs.now(r.key)-clockSlack.Milliseconds()
+	return addition{key: list, list: list, entry: r.entry(), life: rs.idle, deadline: r.deadline, past: past}
 }
 
 // delist only tidies up: an entry that stays behind lapses with its deadline.
