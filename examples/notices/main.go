@@ -55,7 +55,7 @@ func run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer closeAll()
+	defer closeAll() //nolint:errcheck // the program is ending
 	orders, ordersErr := NewRedisOrders(kit, warehouse{})
 	feed, feedErr := NewRedisFeed(kit)
 	if err := errors.Join(ordersErr, feedErr); err != nil {

@@ -40,7 +40,7 @@ func run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer closeAll()
+	defer closeAll() //nolint:errcheck // the program is ending
 	bank, err := NewRedisBank(kit)
 	if err != nil {
 		return err

@@ -36,7 +36,7 @@ func run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer closeAll()
+	defer closeAll() //nolint:errcheck // the program is ending
 	stats, err := NewRedisStats(kit)
 	if err != nil {
 		return err

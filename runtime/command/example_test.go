@@ -12,7 +12,7 @@ import (
 func Example() {
 	ctx := context.Background()
 	kit, closeAll, _ := embedded.Open("", "shop")
-	defer closeAll()
+	defer closeAll() //nolint:errcheck // the program is ending
 
 	add, _ := command.New(kit, "add", command.Config{Command: "HINCRBY"})
 	cart := wire.Key("cart:%s", wire.String("ann"))

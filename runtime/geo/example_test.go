@@ -12,7 +12,7 @@ import (
 func Example() {
 	ctx := context.Background()
 	kit, closeAll, _ := embedded.Open("", "shop")
-	defer closeAll()
+	defer closeAll() //nolint:errcheck // the program is ending
 
 	index, _ := geo.New(kit, "merchants", geo.Config{})
 	merchants := wire.Key("merchants")

@@ -12,7 +12,7 @@ import (
 func Example() {
 	ctx := context.Background()
 	kit, closeAll, _ := embedded.Open("", "shop")
-	defer closeAll()
+	defer closeAll() //nolint:errcheck // the program is ending
 
 	prices, _ := pubsub.New[float64](kit, "prices", pubsub.Config{})
 	all, _ := prices.Subscribe(ctx, wire.Key("price:*"))

@@ -12,7 +12,7 @@ import (
 func Example() {
 	ctx := context.Background()
 	kit, closeAll, _ := embedded.Open("", "shop")
-	defer closeAll()
+	defer closeAll() //nolint:errcheck // the program is ending
 
 	raise, _ := script.New(kit, "raise", script.Config{
 		Source: `if bid <= tonumber(redis.call('GET', KEYS[1]) or 0) then return false end

@@ -13,7 +13,7 @@ import (
 func Example() {
 	ctx := context.Background()
 	kit, closeAll, _ := embedded.Open("", "shop")
-	defer closeAll()
+	defer closeAll() //nolint:errcheck // the program is ending
 
 	visitors, _ := unique.New(kit, "visitors", unique.Config{Per: unique.Day})
 	home, monday := wire.Key("uv:home"), time.Date(2024, 1, 1, 12, 0, 0, 0, time.UTC)

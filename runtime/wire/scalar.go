@@ -112,11 +112,12 @@ func AsSeconds(value any) (time.Duration, error) { return asDuration(value, time
 func AsMillis(value any) (time.Duration, error) { return asDuration(value, time.Millisecond) }
 
 func asDuration(value any, unit time.Duration) (time.Duration, error) {
-	n, err := AsInt[time.Duration](value)
-	if err != nil || n*unit/unit != n {
+	n, err := AsInt[int64](value)
+	d := time.Duration(n) * unit
+	if err != nil || int64(d/unit) != n {
 		return misfitType[time.Duration](value)
 	}
-	return n * unit, nil
+	return d, nil
 }
 
 // AsText reads text with T's UnmarshalText.
