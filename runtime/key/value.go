@@ -13,7 +13,7 @@ const (
 	// MaxDepth is how deeply Value follows a value.
 	MaxDepth = 200
 	// maxSteps bounds the work on a value whose pointers are shared many times over.
-	maxSteps = 1 << 22
+	maxSteps = 250_000
 )
 
 // Value appends v by looking at it at run time, in the form that the other
