@@ -62,7 +62,7 @@ func (d *Directive) CheckTemplate(v Value, when When) *Template {
 	v = v.Unquoted()
 	t, ok := &Template{Text: v.Text, Pos: v.Pos}, true
 	for v.Text != "" {
-		n := 1
+		var n int
 		switch {
 		case strings.HasPrefix(v.Text, "{{"), strings.HasPrefix(v.Text, "}}"):
 			t.addLiteral(v.Text[:1])

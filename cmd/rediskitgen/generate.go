@@ -83,7 +83,7 @@ func (u *unit) render(imports importer) (err error) {
 	if len(diagnostics) > 0 {
 		// These may be the cause. Without a diagnostic they are the compiler's business.
 		for _, e := range typeErrors {
-			if name, ok := strings.CutPrefix(e.Msg, "undefined: "); !e.Soft && !(ok && isGenerated(name)) {
+			if name, ok := strings.CutPrefix(e.Msg, "undefined: "); !e.Soft && (!ok || !isGenerated(name)) {
 				u.problem(u.fset.Position(e.Pos), e.Msg)
 			}
 		}

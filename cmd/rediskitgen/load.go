@@ -39,7 +39,7 @@ func (c *command) list() ([]*unit, error) {
 		return nil, fmt.Errorf("rediskitgen: %w", err)
 	}
 	if len(pkgs) == 0 {
-		return nil, errors.New("rediskitgen: no Go packages match; run it inside a module, and name packages as in ./...")
+		return nil, errors.New("rediskitgen: no Go packages match; run it inside a module, with a pattern such as ./... or none")
 	}
 	fset := token.NewFileSet()
 	var units []*unit

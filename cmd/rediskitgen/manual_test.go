@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/rediskitgen/rediskit/annotations"
@@ -16,10 +17,11 @@ This page is what ` + "`rediskitgen help DIRECTIVE`" + ` prints. [The generator]
 
 func TestManualIsFresh(t *testing.T) {
 	const path = repoRoot + "/docs/directives.md"
-	want := manualIntro
+	sections := []string{manualIntro}
 	for _, def := range annotations.Definitions() {
-		want += "\n" + def.Markdown()
+		sections = append(sections, def.Markdown())
 	}
+	want := strings.Join(sections, "\n")
 	if *update {
 		writeFile(t, path, want)
 	}

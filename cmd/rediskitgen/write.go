@@ -39,7 +39,7 @@ func (u *unit) changes() []change {
 func (c *command) printDiffs(changes []change) error {
 	for _, ch := range changes {
 		name := c.relative(ch.path)
-		c.stdout.Write(diff.Diff(name, ch.before, name+" (generated)", ch.after))
+		fmt.Fprintf(c.stdout, "%s", diff.Diff(name, ch.before, name+" (generated)", ch.after))
 	}
 	if len(changes) > 0 {
 		return errors.New("rediskitgen: generated code is out of date; run go generate")
