@@ -79,11 +79,11 @@ func TestRemovingAnInstanceMovesOnlyItsShareOfKeys(t *testing.T) {
 
 // Clients of different releases must agree on where a key belongs.
 func TestPlacementIsFrozen(t *testing.T) {
-	var got string
+	var got []byte
 	for _, id := range slices.Concat(owners(fleet(1, 1, 1, 1), 12), owners(fleet(1, 2, 3), 12)) {
-		got += id[len(id)-1:]
+		got = append(got, id[len(id)-1])
 	}
-	if want := "132330033222102210012222"; got != want {
+	if want := "132330033222102210012222"; string(got) != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
