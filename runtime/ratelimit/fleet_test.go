@@ -17,19 +17,28 @@ import (
 
 // admitsExactly checks a hot key, spread keys and a give-back for each algorithm.
 func admitsExactly(t *testing.T, newKit func(...rediskit.Option) *rediskit.Kit) {
+	// On a starved machine the default timeout would hand calls to the outage policy.
+	patientKit := func(...rediskit.Option) *rediskit.Kit { return newKit(rediskit.WithTimeout(time.Minute)) }
 	for _, algorithm := range unpaced {
-		hot := fleet(t, newKit, "hot", Config{Algorithm: algorithm, Rate: Rate{50, ages}})
+		hot := fleet(t, patientKit, "hot", Config{Algorithm: algorithm, Rate: Rate{50, ages}})
 		if got := rush(t, hot, 50, ann); got != 50 {
-			t.Errorf("%v: a limit of 50 admitted %d", algorithm, got)
+			t.Errorf("%v: a limit of 50 admitted %d, with %d decided without Redis", algorithm, got, decidedAlone(hot))
 		}
 		if first, second := remaining(t, hot[0], "bob"), remaining(t, hot[1], "bob"); first != 50 || second != 50 {
 			t.Errorf("%v: another caller has %d permits, and then %d", algorithm, first, second)
 		}
-		spread := fleet(t, newKit, "spread", Config{Algorithm: algorithm, Rate: Rate{3, ages}})
+		spread := fleet(t, patientKit, "spread", Config{Algorithm: algorithm, Rate: Rate{3, ages}})
 		if got := rush(t, spread, 60, func(i int) string { return strconv.Itoa(i % 30) }); got != 90 {
 			t.Errorf("%v: 30 callers with a limit of 3 had %d calls admitted", algorithm, got)
 		}
 	}
+}
+
+func decidedAlone(limiters []*Limiter) (calls uint64) {
+	for _, l := range limiters {
+		calls += redistest.Events((*rediskit.Kit)(l.budget.hub), eventOutage.Kind)
+	}
+	return calls
 }
 
 func TestLimitHoldsAcrossInstances(t *testing.T) {
@@ -46,7 +55,7 @@ func TestRESP2(t *testing.T) {
 	t.Parallel()
 	client := redis.NewClient(&redis.Options{Addr: redistest.Real(t).Addr, Protocol: 2})
 	t.Cleanup(func() { client.Close() })
-	admitsExactly(t, func(...rediskit.Option) *rediskit.Kit { return redistest.Kit(t, client) })
+	admitsExactly(t, func(opts ...rediskit.Option) *rediskit.Kit { return redistest.Kit(t, client, opts...) })
 }
 
 func TestCluster(t *testing.T) {
@@ -57,10 +66,10 @@ func TestCluster(t *testing.T) {
 func TestRingSpreadsCallersOverItsShards(t *testing.T) {
 	t.Parallel()
 	shards := []*redistest.Server{redistest.Real(t), redistest.Real(t)}
-	admitsExactly(t, func(...rediskit.Option) *rediskit.Kit {
+	admitsExactly(t, func(opts ...rediskit.Option) *rediskit.Kit {
 		ring := redis.NewRing(&redis.RingOptions{Addrs: map[string]string{"a": shards[0].Addr, "b": shards[1].Addr}})
 		t.Cleanup(func() { ring.Close() })
-		return redistest.Kit(t, ring)
+		return redistest.Kit(t, ring, opts...)
 	})
 	for i, shard := range shards {
 		if keys := shard.Client().Keys(t.Context(), "test:~limit:spread:*").Val(); len(keys) < 30 {
@@ -125,9 +134,14 @@ func TestSteadyOverload(t *testing.T) {
 	var runs sync.WaitGroup
 	for i, cfg := range configs {
 		limiters := fleet(t, server.Kit, fmt.Sprint("steady", i), cfg)
+		witness := mustNew(t, server.Kit(), "witness", Config{Rate: Rate{1e9, time.Second}})
 		runs.Go(func() {
+			stall := make(chan time.Duration)
+			go func() { stall <- longestCall(t, witness, time.Duration(periods)*rate.Per) }()
 			admitted := overload(t, limiters, time.Duration(periods)*rate.Per)
-			if want := periods * int(rate.Count) * 9 / 10; len(admitted) < want {
+			if stalled, want := <-stall, periods*int(rate.Count)*9/10; stalled > rate.Per/5 {
+				t.Logf("%+v: the machine stalled for %v, so the overload was not steady and only the bound is checked", cfg, stalled)
+			} else if len(admitted) < want {
 				t.Errorf("%+v: %d calls were admitted, want at least %d", cfg, len(admitted), want)
 			}
 			t.Logf("%+v: %d calls in %d periods", cfg, len(admitted), periods)
@@ -139,6 +153,18 @@ func TestSteadyOverload(t *testing.T) {
 		})
 	}
 	runs.Wait()
+}
+
+func longestCall(t *testing.T, l *Limiter, duration time.Duration) (longest time.Duration) {
+	for start := time.Now(); time.Since(start) < duration; {
+		from := time.Now()
+		time.Sleep(20 * time.Millisecond)
+		if err := l.Take(t.Context(), ""); err != nil {
+			t.Error(err)
+		}
+		longest = max(longest, time.Since(from))
+	}
+	return longest
 }
 
 func mostWithin(calls []interval, window time.Duration) (most int) {
