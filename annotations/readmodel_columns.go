@@ -57,11 +57,12 @@ func (m *ReadModel) addColumn(d *Directive, c *Column, at string) {
 			return
 		}
 	}
-	if c.Kind == "JSON" {
+	switch c.Kind {
+	case "JSON":
 		if err := shape.CheckJSON(at, types.NewPointer(c.Type)); err != nil {
 			d.Errorf(`%v; give the type Scan and Value methods, or leave the field out with db:"-"`, err)
 		}
-	} else if c.Kind == "" {
+	case "":
 		d.Errorf(`%s has type %s, which no column can hold; use another type, or leave the field out with db:"-"`, at, d.Package.TypeString(c.Type))
 	}
 	m.Columns = append(m.Columns, c)

@@ -32,7 +32,9 @@ func (s *Source) Stream(ctx context.Context, table readmodel.Table, cursor strin
 			return readmodel.Rebuildf("the columns of table %s were altered", c.qualified())
 		}
 		if parts[1] != c.server() {
-			log.Reordered()
+			if err := log.Reordered(c.cursor(parts[2])); err != nil {
+				return err
+			}
 		}
 		return c.follow(ctx, &stream{capture: c, log: log, gtids: parts[2], foreignXA: map[string]bool{}})
 	})

@@ -13,6 +13,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"strings"
 	"time"
@@ -67,9 +68,7 @@ func New(cfg Config) (*Source, error) {
 			delete(connect.RuntimeParams, name)
 		}
 	}
-	for name, value := range sessionSettings {
-		connect.RuntimeParams[name] = value
-	}
+	maps.Copy(connect.RuntimeParams, sessionSettings)
 	return &Source{cfg: cfg, connect: connect}, nil
 }
 

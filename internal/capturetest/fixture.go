@@ -20,10 +20,15 @@ import (
 	"github.com/rediskitgen/rediskit/runtime/rediskit"
 )
 
-const (
-	patience = 90 * time.Second
-	users    = 7
-)
+const users = 7
+
+// patience bounds waits that only a broken product or machine would exhaust.
+var patience = func() time.Duration {
+	if redistest.Long() {
+		return 15 * time.Minute
+	}
+	return 90 * time.Second
+}()
 
 // Config has a feed taken over soon.
 var Config = readmodel.Config{Takeover: time.Second}

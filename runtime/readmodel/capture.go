@@ -39,7 +39,8 @@ type Log interface {
 	Saved() string
 	// Reordered says, before the first change, that the changes after the cursor
 	// may come in another order than last time, as they can from another server.
-	Reordered()
+	// All are then applied again. It takes the cursor as this server would write it.
+	Reordered(cursor string) error
 }
 
 // Table tells a Source what to read.

@@ -78,7 +78,9 @@ func TestAReplayNeverGoesBack(t *testing.T) {
 		want[3], cut.log = order{ID: 3}, db.log[:3]
 		capture(t, s, scripted{cut, func(ctx context.Context, log readmodel.Log) error {
 			_, _ = log.Insert(db.log[1].row), log.Insert(db.log[2].row)
-			log.Reordered()
+			if log.Reordered("elsewhere") == nil && log.Saved() != "elsewhere" {
+				t.Error("Reordered returned before its checkpoint was stored")
+			}
 			_ = log.Insert(values(want[3]))
 			<-ctx.Done()
 			return ctx.Err()

@@ -60,3 +60,16 @@ func FuzzVersionsAndRanksKeepTheirOrder(f *testing.F) {
 		}
 	})
 }
+
+func TestEncodingARowAllocatesLittle(t *testing.T) {
+	s := &Store[int64, [8]int64]{layout: newLayout("p:", false)}
+	s.mapping = mapping[[8]int64]{key: []int{0}, version: 1, indexes: []int{2, 3}}
+	for i, name := range strings.Fields("a b c d e f g h") {
+		s.names, s.columns = append(s.names, name), append(s.columns, Field(name, Int, func(row *[8]int64) *int64 { return &row[i] }))
+	}
+	row := &[8]int64{1e9, 2e9, 3e9, 4e9, 5e9, 6e9, 7e9, 8e9}
+	// Two, and room for the race detector, under which the pool drops encoders.
+	if n := testing.AllocsPerRun(200, func() { _, _ = s.encode(statePut, row) }); n > 4 {
+		t.Errorf("%v allocations", n)
+	}
+}

@@ -88,6 +88,9 @@ func (m *mapping[T]) appendID(b []byte, row *T) ([]byte, error) {
 // escapeTail turns b[start:] into a key part.
 func escapeTail(b []byte, start int) []byte {
 	end := len(b)
+	if end == start { // b may be nil, which key.Bytes would write as NULL
+		return b
+	}
 	b = key.Bytes(b, b[start:end:end])
 	return append(b[:start], b[end:]...)
 }

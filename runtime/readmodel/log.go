@@ -1,9 +1,12 @@
 package readmodel
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/rediskitgen/rediskit/runtime/internal/hub"
 )
 
 // tableLog turns a Source's rows into writes.
@@ -52,7 +55,17 @@ func (l *tableLog[K, T]) Commit(cursor string, at time.Time) error {
 
 func (l *tableLog[K, T]) Saved() string { return *l.queue.saved.Load() }
 
-func (l *tableLog[K, T]) Reordered() { l.position = max(l.position, slices.Max(l.applied)) }
+// Reordered waits for its checkpoint. A successor that found the old one, and the
+// old server, would take the changes counted here for that server's.
+func (l *tableLog[K, T]) Reordered(cursor string) error {
+	l.position = max(l.position, slices.Max(l.applied))
+	err := l.Commit(cursor, time.Time{})
+	for err == nil && l.Saved() != cursor {
+		hub.Sleep(l.queue.ctx, firstPause)
+		err = context.Cause(l.queue.ctx)
+	}
+	return err
+}
 
 func (l *tableLog[K, T]) add(c change[T]) error {
 	if l.streaming {

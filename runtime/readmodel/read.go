@@ -5,6 +5,8 @@ import (
 	_ "embed"
 	"fmt"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
 )
 
@@ -79,6 +81,10 @@ func (s *Store[K, T]) fetch(ctx context.Context, ids []string) ([]*T, error) {
 			queries[i] = s.rowQuery(ids[from+i])
 		}
 		for i, result := range s.hub.DoAll(ctx, queries) {
+			if result.Err != nil && redis.HasErrorPrefix(result.Err, "WRONGTYPE") {
+				undecodable = result.Err
+				continue
+			}
 			if result.Err != nil {
 				return nil, result.Err
 			}
