@@ -104,7 +104,7 @@ func (c *command) loadImports(units []*unit) (importer, error) {
 // its own output is out of date.
 func parseWithoutOutput(fset *token.FileSet, path string, content []byte) (*ast.File, error) {
 	if templates.IsOutput(path, content) {
-		return nil, errors.New("generated")
+		return nil, nil // go/packages leaves out a nil file
 	}
 	return parser.ParseFile(fset, path, content, parser.SkipObjectResolution)
 }
