@@ -2,6 +2,7 @@ package shape
 
 import (
 	"go/types"
+	"slices"
 
 	"golang.org/x/tools/go/types/typeutil"
 
@@ -169,6 +170,10 @@ func (b *builder) fillStruct(s *Shape, t *types.Struct, path string) error {
 			return err
 		}
 		s.Fields = append(s.Fields, Field{Name: f.Name(), Shape: field, Secret: key.IsSecretName(f.Name())})
+		// Only a walk at run time sees the embedded struct, and keys it like any other.
+		if b.forKey && !slices.Contains(slices.Collect(t.Fields()), f) {
+			s.Kind = Dynamic
+		}
 	}
 	return nil
 }
