@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"net"
@@ -39,7 +40,7 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, url string, options ...rediskit.Option) error {
+func run(ctx context.Context, url string, options ...rediskit.Option) (err error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err
@@ -58,7 +59,7 @@ func run(ctx context.Context, url string, options ...rediskit.Option) error {
 	if err != nil {
 		return err
 	}
-	defer stop()
+	defer func() { err = errors.Join(err, stop()) }()
 	client, err := NewRedisHealth(kit, healthpb.NewHealthClient(conn))
 	if err != nil {
 		return err

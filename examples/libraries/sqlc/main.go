@@ -39,12 +39,12 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, url string, options ...rediskit.Option) error {
+func run(ctx context.Context, url string, options ...rediskit.Option) (err error) {
 	kit, stop, err := embedded.Open(url, "bank", options...)
 	if err != nil {
 		return err
 	}
-	defer stop()
+	defer func() { err = errors.Join(err, stop()) }()
 	// With PostgreSQL, the second argument is sqlc's New(pool).
 	accounts, err := NewRedisAccounts(kit, &table{row: sample})
 	if err != nil {

@@ -40,7 +40,7 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, url string, options ...rediskit.Option) error {
+func run(ctx context.Context, url string, options ...rediskit.Option) (err error) {
 	dir, err := os.MkdirTemp("", "sqltx")
 	if err != nil {
 		return err
@@ -55,7 +55,7 @@ func run(ctx context.Context, url string, options ...rediskit.Option) error {
 	if err != nil {
 		return err
 	}
-	defer stop()
+	defer func() { err = errors.Join(err, stop()) }()
 	stock, err := NewRedisStock(kit, store{db, db})
 	if err != nil {
 		return err
