@@ -140,7 +140,7 @@ func init() {
 		row{work: "cache: Redis hit, small", targets: map[int]float64{1: 0, 8: 1, 64: 4}, sides: smallHits(disjoint, (*RedisUsers).Small)},
 		row{work: "cache: Redis hit, small, Zipf keys", targets: map[int]float64{8: 1, 64: 4}, sides: smallHits(zipf, (*RedisUsers).Small)},
 		row{work: "cache: Redis hit, small, tagged", targets: map[int]float64{1: 0, 8: 0, 64: 2}, sides: smallHits(disjoint, (*RedisUsers).Tagged)},
-		row{work: "cache: Redis hit against a bare GET", targets: map[int]float64{1: 1 / 1.15}, sides: bareGet},
+		row{work: "cache: Redis hit against a bare GET", targets: map[int]float64{1: 1 / 1.15, 8: 0, 64: 0}, sides: bareGet},
 		row{work: "cache: Redis hit, large", targets: map[int]float64{1: 0, 8: 1, 64: 4}, sides: func(e *env) []side {
 			src, users := cachedUsers(e)
 			return hits(src, disjoint(e, 128), isLarge, getter[[]User]{"rediskit", users.Large}, rueidisMsgpack(e, src.Large, false), goRedisCache(e, src.Large).getter)

@@ -7,8 +7,14 @@ import (
 	"time"
 )
 
-// maxInFlight lets Redis work on one batch while the client works on another.
-const maxInFlight = 2
+const (
+	// minInFlight lets Redis work on one batch while the client works on another.
+	minInFlight = 2
+	// A distant server gets one more for each flightSpacing of its round trip, so
+	// that a request seldom waits for another's. maxInFlight leaves room in a default pool.
+	flightSpacing = 100 * time.Microsecond
+	maxInFlight   = 10
+)
 
 // lane queues the batches of one Batcher for one node.
 type lane[Req, Res any] struct {
@@ -20,6 +26,7 @@ type lane[Req, Res any] struct {
 	inFlight int
 	serving  int // workers that have or are about to take a batch
 	lastSize int
+	fastest  time.Duration // of the recent round trips
 	// One timer watches all batches, since setting one per batch shows in a lone call's time.
 	watchdog *time.Timer
 	watching bool
@@ -54,7 +61,7 @@ func (l *lane[Req, Res]) open() {
 
 // depart releases the lock, and calls a worker if a batch waits and there is room.
 func (l *lane[Req, Res]) depart() {
-	call := l.serving < min(maxInFlight, len(l.batches))
+	call := l.serving < min(max(minInFlight, int(l.fastest/flightSpacing)), maxInFlight, len(l.batches))
 	if call {
 		l.serving++
 	}
@@ -83,9 +90,12 @@ func (l *lane[Req, Res]) serve(w *worker) {
 		l.lastSize = len(b.reqs)
 		l.mu.Unlock()
 
+		sent := Uptime()
 		l.batcher.send(w.ctx, l.node, b)
+		took := Uptime() - sent
 
 		l.mu.Lock()
+		l.fastest = min(took, l.fastest+l.fastest/16+time.Microsecond)
 		i := slices.Index(l.batches, b)
 		if i < 0 { // it timed out, and expire gave this worker's place away
 			l.mu.Unlock()
