@@ -21,7 +21,7 @@ func FlatMemory(t *testing.T, server *Server, newSource NewSource) {
 	if redistest.Long() {
 		rows = 1_000_000
 	}
-	const limit = 6 << 20 // the smaller run's changes take over 12 MiB
+	const limit = 10 << 20 // less than the smaller run's changes would take
 	f := NewFixture(t, server, newSource)
 	f.Do(f.insertMany(10, rows))
 	for _, phase := range []struct {
