@@ -149,7 +149,7 @@ func (o openLog) Stream(ctx context.Context, _ readmodel.Table, _ string, log re
 }
 
 // feedSides writes a row, given as a database's text, with each call. The feed
-// holds at most 512 rows that Redis has not applied, so its pace is Redis's.
+// holds at most two batches that Redis has not applied, so its pace is Redis's.
 func feedSides(ids int) func(*env) []side {
 	return func(e *env) []side {
 		model, client, source := must(NewRedisShipment(e.kit())), e.goRedis(), make(openLog, 1)

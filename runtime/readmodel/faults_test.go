@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -56,13 +57,14 @@ func TestJunkAtARowsKeyDoesNotHoldUpEvictions(t *testing.T) {
 	db.await(t, m.Store, 3)
 }
 
-func TestKeysAreAnyText(t *testing.T) {
+func TestKeysAndColumnNamesAreAnyText(t *testing.T) {
 	t.Parallel()
+	const column = "it's \\ 名\n1"
 	redistest.Each(t, func(t *testing.T, server *redistest.Server) {
 		names := must(readmodel.New(server.Kit(), "names", quick, readmodel.Schema[string, string]{
 			Table:   "names",
-			Columns: []readmodel.Column[string]{readmodel.Field("name", readmodel.String, func(row *string) *string { return row })},
-			Key:     []string{"name"},
+			Columns: []readmodel.Column[string]{readmodel.Field(column, readmodel.String, func(row *string) *string { return row })},
+			Key:     []string{column},
 			SetKey:  func(row *string, key string) { *row = key },
 		}))
 		keys, logs := []string{"", "!", "~owner", "~step", "a:b {c}"}, make(chan readmodel.Log, 9)
@@ -84,5 +86,22 @@ func TestKeysAreAnyText(t *testing.T) {
 		}
 		each(log.Insert, len(keys))
 		each(log.Delete, 0)
+	})
+}
+
+func TestTheWidestRow(t *testing.T) {
+	t.Parallel()
+	type wide [1000]int64
+	s := readmodel.Schema[int64, wide]{Key: []string{"c0"}, SetKey: func(row *wide, id int64) { row[0] = id }, Version: "c1"}
+	var want wide
+	for i := range want {
+		want[i] = int64(i)
+		s.Columns = append(s.Columns, readmodel.Field(fmt.Sprint("c", i), readmodel.Int, func(row *wide) *int64 { return &row[i] }))
+	}
+	redistest.Each(t, func(t *testing.T, server *redistest.Server) {
+		m := must(readmodel.NewVersioned[int64](server.Kit(), "wide", quick, s))
+		if check(t, m.Apply(t.Context(), want)); must(m.Get(t.Context(), 0)) != want {
+			t.Error("the row came back changed")
+		}
 	})
 }

@@ -36,6 +36,7 @@ type commit struct {
 // one batch, so memory stays flat however large a snapshot or transaction is.
 type queue[T any] struct {
 	ctx        context.Context
+	limit      int // of changes
 	wake, room chan struct{}
 	saved      atomic.Pointer[string] // the cursor of the stored checkpoint
 
@@ -52,7 +53,7 @@ func signal(ch chan struct{}) {
 	}
 }
 
-func (q *queue[T]) full() bool { return len(q.changes) >= batchRows || q.bytes >= batchBytes }
+func (q *queue[T]) full() bool { return len(q.changes) >= q.limit || q.bytes >= batchBytes }
 
 func (q *queue[T]) add(c change[T]) error {
 	q.mu.Lock()
@@ -100,6 +101,7 @@ func (s *session[K, T]) pump(ctx context.Context, live bool, source func(context
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	q := &queue[T]{ctx: ctx, wake: make(chan struct{}, 1), room: make(chan struct{}, 1)}
+	q.limit = batchRows * min(len(s.partitions), 8) // a batch is split among the partitions
 	q.saved.Store(new(string(s.checkpoint.Cursor)))
 	ended, drained := make(chan struct{}), make(chan error, 1)
 	go func() {

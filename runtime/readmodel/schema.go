@@ -10,7 +10,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 )
 
-const maxColumns = 2000 // a row's names and values must fit one Lua call
+const maxColumns = 1000 // a row's names and values must fit one Lua call
 
 // Schema maps the struct T, whose rows have keys of type K, to a table.
 type Schema[K comparable, T any] struct {

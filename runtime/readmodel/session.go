@@ -146,7 +146,7 @@ func (s *session[K, T]) write(ctx context.Context, writes []write, everywhere bo
 
 func (s *session[K, T]) nextStep(p int, notes []any, writes []write) hub.Command {
 	s.steps[p]++
-	return s.writeCommand(p, turn{token: s.owner, step: s.steps[p], notes: notes}, writes)
+	return s.writeCommand(p, append([]any{s.owner, s.steps[p]}, notes...), writes)
 }
 
 // take sends steps until each has an answer. The script makes a step at most once.

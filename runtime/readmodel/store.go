@@ -35,6 +35,7 @@ type Store[K comparable, T any] struct {
 	name   string
 	config Config
 	setKey func(*T, K)
+	script *hub.Script
 	mapping[T]
 	layout
 }
@@ -59,7 +60,10 @@ func New[K comparable, T any](kit *rediskit.Kit, name string, cfg Config, schema
 	}
 	h := (*hub.Hub)(kit)
 	prefix := string(key.Escape([]byte(h.Prefix()+"~model:"), name)) + ":"
-	return &Store[K, T]{hub: h, name: name, config: cfg, setKey: schema.SetKey, mapping: m, layout: newLayout(prefix, h.Sharded())}, nil
+	return &Store[K, T]{
+		hub: h, name: name, config: cfg, setKey: schema.SetKey,
+		script: m.newWriteScript(cfg.Tombstones), mapping: m, layout: newLayout(prefix, h.Sharded()),
+	}, nil
 }
 
 func (s *Store[K, T]) wrap(err error) error {

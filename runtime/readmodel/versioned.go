@@ -34,7 +34,7 @@ func NewVersioned[V any, K comparable, T any](kit *rediskit.Kit, name string, cf
 	merge := hub.Merge[write, struct{}]{
 		Key:   func(w *write) string { return w.key },
 		Size:  func(w *write) int { return w.size },
-		Build: func(writes []write) hub.Command { return s.writeCommand(writes[0].partition, turn{}, writes) },
+		Build: func(writes []write) hub.Command { return s.writeCommand(writes[0].partition, nil, writes) },
 		Read:  func(hub.Reply, []write, []struct{}) error { return nil },
 	}
 	if s.hub.OnRing() {

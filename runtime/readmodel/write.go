@@ -5,15 +5,30 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
 )
 
-var (
-	//go:embed write.lua
-	writeSource string
-	writeScript = hub.NewScript(writeSource).Repeatable()
-)
+//go:embed write.lua
+var writeSource string
+
+// newWriteScript returns write.lua with the line that it needs before it.
+func (m *mapping[T]) newWriteScript(tombstones time.Duration) *hub.Script {
+	lifetime := (tombstones + time.Millisecond - 1).Milliseconds()
+	if m.version < 0 {
+		lifetime = -1 // only a feed writes, and it does so in order
+	}
+	line := []byte("local fields, lifetime = {")
+	for _, name := range m.names {
+		line = append(line, '\'')
+		for i := range len(name) {
+			line = fmt.Appendf(line, `\%03d`, name[i]) // so that any name stays text
+		}
+		line = append(line, "', '', "...)
+	}
+	return hub.NewScript(fmt.Sprintf("%s}, %d", line, lifetime), writeSource).Repeatable()
+}
 
 // The states of a record, which write.lua explains.
 const (
@@ -123,30 +138,21 @@ func (l *layout) mark(state byte, id string) write {
 	return write{partition: l.partitionOf(id), key: l.rowKey(id), id: id, size: len(id), args: []string{string(state) + noVersion}}
 }
 
-// A turn is a feed's proof that a step is its own and comes next. Dual writes have none.
-type turn struct {
-	token string
-	step  uint64
-	notes []any // fields of the ledger to set, with their values
-}
-
 // writeCommand returns the call that makes writes, which are all in partition p.
-func (s *Store[K, T]) writeCommand(p int, t turn, writes []write) hub.Command {
-	args := 5 + len(t.notes) + len(s.names)
+// feed has a feed's arguments, and is nil for dual writes.
+func (s *Store[K, T]) writeCommand(p int, feed []any, writes []write) hub.Command {
+	args := 1 + len(feed)
 	for i := range writes {
 		args += 1 + len(writes[i].args)
 	}
 	part := &s.partitions[p]
-	c := writeScript.Begin(3+len(writes), args)
+	c := s.script.Begin(3+len(writes), args)
 	c.Key = part.ledger
 	c.Args = append(c.Args, part.ledger, &part.index, &part.graves)
 	for i := range writes {
 		c.Args = append(c.Args, &writes[i].key)
 	}
-	c.Args = append(append(c.Args, t.token, t.step, s.tombstoneMillis(), len(s.names), len(t.notes)), t.notes...)
-	for i := range s.names {
-		c.Args = append(c.Args, &s.names[i])
-	}
+	c.Args = append(append(c.Args, len(feed)), feed...)
 	for i := range writes {
 		c.Args = append(c.Args, &writes[i].id)
 	}
@@ -156,11 +162,4 @@ func (s *Store[K, T]) writeCommand(p int, t turn, writes []write) hub.Command {
 		}
 	}
 	return c
-}
-
-func (s *Store[K, T]) tombstoneMillis() int64 {
-	if s.version < 0 {
-		return -1 // only a feed writes, and it does so in order
-	}
-	return int64((s.config.Tombstones + 999_999) / 1e6)
 }

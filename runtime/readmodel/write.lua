@@ -1,14 +1,15 @@
 -- Writes and deletes rows of one partition, with their records and index entries.
 --
+-- The model puts one line before this file, which saves each call as many arguments:
+--   local fields, lifetime = {name, '', name, '', ...}, ms
+-- Those are its columns, and how long tombstones last: 0 is for ever, and -1 leaves none.
+--
 -- KEYS     the ledger, the index, the graves, then the key of each row
--- ARGV[1]  the feed's token, or "" for a dual write
--- ARGV[2]  the number of the feed's step
--- ARGV[3]  how long tombstones last, in ms: 0 is for ever, and -1 leaves none
--- ARGV[4]  the number of columns
--- ARGV[5]  the number of arguments that are the feed's notes
--- then     the notes, as field and value; the names of the columns; the id of each row;
---          and for each row its record. The record of a live row is followed by a mask
---          with "0" for each NULL column ("" if there is none), and by the values.
+-- ARGV[1]  the number of the feed's arguments, which is 0 for a dual write
+-- then     the feed's token, the number of its step, and notes for the ledger as field
+--          and value; the id of each row; and for each row its record. The record of a
+--          live row is followed by a mask with "0" for each NULL column ("" if there is
+--          none), and by the values.
 -- Reply    1, or 0 if the feed no longer owns the partition as it left it
 --
 -- A record is a state, a version of 21 digits, and the row's index entries, each ended
@@ -21,16 +22,15 @@ local CHECK = 63                   -- ?: nothing, unless Redis has lost a part o
 local call, try, byte, sub, find = redis.call, redis.pcall, string.byte, string.sub, string.find
 local KEYS, ARGV, unpack, type = KEYS, ARGV, unpack, type
 local ledger, index, graves = KEYS[1], KEYS[2], KEYS[3]
-local feed, lifetime, width, count = ARGV[1] ~= '', ARGV[3] + 0, ARGV[4] + 0, #KEYS - 3
-local names = 5 + ARGV[5]
-local ids = names + width
+local ids, width, count = 1 + ARGV[1], #fields / 2, #KEYS - 3
+local feed = ids > 1
 
 if feed then
   local owner = call('HMGET', ledger, '~owner', '~step')
-  if owner[1] ~= ARGV[1] then return 0 end
-  if owner[2] == ARGV[2] then return 1 end -- a retry after a lost reply
-  if tonumber(owner[2]) ~= ARGV[2] - 1 then return 0 end
-  call('HSET', ledger, '~step', ARGV[2], unpack(ARGV, 6, names))
+  if owner[1] ~= ARGV[2] then return 0 end
+  if owner[2] == ARGV[3] then return 1 end -- a retry after a lost reply
+  if tonumber(owner[2]) ~= ARGV[3] - 1 then return 0 end
+  call('HSET', ledger, '~step', unpack(ARGV, 3, ids))
 end
 
 local stored = call('HMGET', ledger, '~sync', unpack(ARGV, ids + 1, ids + count))
@@ -47,10 +47,7 @@ local function setEntries(entries, text, from, present)
   end
 end
 
-local fields = {unpack(ARGV, 1, 2 * width)} -- only to get a table of that size at once
 local at = ids + count + 1
-for c = 1, width do fields[2 * c - 1] = ARGV[names + c] end
-
 -- One loop rather than a function for each case: making closures shows in the time of a lone write.
 for i = 1, count do
   local key, id, record = KEYS[3 + i], ARGV[ids + i], ARGV[at]
@@ -72,7 +69,7 @@ for i = 1, count do
       else
         row = {}
         for c = 1, width do
-          if byte(mask, c) ~= 48 then row[#row + 1], row[#row + 2] = ARGV[names + c], ARGV[at + 1 + c] end
+          if byte(mask, c) ~= 48 then row[#row + 1], row[#row + 2] = fields[2 * c - 1], ARGV[at + 1 + c] end
         end
       end
       if unseen or mask ~= '' then call('DEL', key) end
