@@ -84,8 +84,20 @@ func Call[R any](ctx context.Context, b *Breaker, by string, do func(context.Con
 		defer cancel()
 	}
 	result, err = do(limited)
-	v = b.judge(ctx, err)
+	if v = b.judge(ctx, err); v == failure && b.timeout > 0 {
+		err = withDeadline(limited, err)
+	}
 	return result, err
+}
+
+// withDeadline has the error of a call that timed out say so, in whatever words
+// the driver put it. The layers outside never see the limited context, and would
+// take the work for undone: charge again, or lift a fence before the commit.
+func withDeadline(limited context.Context, err error) error {
+	if !errors.Is(limited.Err(), context.DeadlineExceeded) || errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return fmt.Errorf("%w (%w)", err, context.DeadlineExceeded)
 }
 
 // Do is [Call] for a function that returns only an error.

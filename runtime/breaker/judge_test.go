@@ -103,6 +103,20 @@ func TestSlowCallIsAFailureButKeepsItsResult(t *testing.T) {
 	}
 }
 
+func TestTimeoutShowsInTheDriversOwnError(t *testing.T) {
+	t.Parallel()
+	b := newBreaker(t, redistest.Embedded(t).Kit(), breaker.Config{Scope: breaker.Local, Timeout: moment})
+	for cause, timedOut := range map[error]bool{errBroken: true, sql.ErrNoRows: false} {
+		err := b.Do(t.Context(), "", func(ctx context.Context) error {
+			<-ctx.Done()
+			return cause
+		})
+		if !errors.Is(err, cause) || errors.Is(err, context.DeadlineExceeded) != timedOut {
+			t.Errorf("%v became %v", cause, err)
+		}
+	}
+}
+
 func TestTimeoutEndsTheCallsContext(t *testing.T) {
 	t.Parallel()
 	got := countsAs(t, breaker.Config{Timeout: moment}, func(b *breaker.Breaker) {
