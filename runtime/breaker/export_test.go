@@ -18,3 +18,14 @@ func (b *Breaker) Circuits() int {
 	b.group.parts().CleanUp()
 	return b.group.parts().EstimatedSize()
 }
+
+// Forget drops by's state from memory, as happens when there are too many.
+func (b *Breaker) Forget(by string) (healing func() bool) {
+	c := b.group.part(by)
+	b.group.parts().Invalidate(by)
+	return func() bool {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		return c.trial.healing
+	}
+}

@@ -47,7 +47,7 @@ type group struct {
 	pollWait     time.Duration // the constant, but for tests
 	longestCall  atomic.Int64  // see patience
 
-	health    atomic.Pointer[func(context.Context) verdict]
+	health    healthChecks
 	listeners listeners
 }
 
@@ -73,7 +73,7 @@ func newGroup(h *hub.Hub, name string, r rules) *group {
 func (g *group) join(b *Breaker, cfg Config) {
 	g.allow(max(minPatience, g.open, b.slow, b.timeout))
 	if cfg.Health != nil {
-		g.health.CompareAndSwap(nil, new(b.healthCheck(cfg.Health)))
+		g.health.add(b.healthCheck(cfg.Health))
 	}
 	if cfg.OnChange != nil {
 		g.listeners.add(cfg.OnChange)
@@ -101,6 +101,15 @@ func (g *group) part(by string) *circuit {
 		c, _ = parts.SetIfAbsent(c.by, c)
 	}
 	return c
+}
+
+// keeps reports whether c is still the circuit of its by.
+func (g *group) keeps(c *circuit) bool {
+	if c == g.whole {
+		return true
+	}
+	entry, ok := g.parts().GetEntryQuietly(c.by)
+	return ok && entry.Value == c
 }
 
 // hear takes a message only as a reason to read the state: channels span all

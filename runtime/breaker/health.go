@@ -2,6 +2,7 @@ package breaker
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
@@ -10,8 +11,38 @@ import (
 // healPause is how often an open circuit with a Health function looks for a probe's slot.
 const healPause = 50 * time.Millisecond
 
+// healthChecks are the Health functions of a group's members. After a failure the next one
+// has the turn, or that of a client which has been closed would keep the breaker open for good.
+type healthChecks struct {
+	mu     sync.Mutex
+	checks []func(context.Context) verdict
+	turn   int
+}
+
+func (h *healthChecks) add(check func(context.Context) verdict) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.checks = append(h.checks, check)
+}
+
+// current returns nil if there is none.
+func (h *healthChecks) current() func(context.Context) verdict {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if len(h.checks) == 0 {
+		return nil
+	}
+	return h.checks[h.turn]
+}
+
+func (h *healthChecks) passOn() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.turn = (h.turn + 1) % len(h.checks)
+}
+
 // probesItself reports whether a Health function takes the place of users' calls as probes.
-func (g *group) probesItself() bool { return g.health.Load() != nil && g.beat.Load() != stopped }
+func (g *group) probesItself() bool { return g.health.current() != nil && g.beat.Load() != stopped }
 
 func (c *circuit) startHealing() {
 	if c.state != Closed && !c.trial.healing && c.group.probesItself() {
@@ -33,10 +64,11 @@ func (c *circuit) heal(ctx context.Context) {
 }
 
 func (c *circuit) stillHealing() bool {
+	kept := c.group.keeps(c) // or each value of by that ever opened would hold a goroutine
 	c.mu.Lock()
 	defer c.unlock()
 	c.catchUp(hub.Uptime())
-	c.trial.healing = c.state != Closed
+	c.trial.healing = kept && c.state != Closed
 	return c.trial.healing
 }
 
@@ -48,7 +80,7 @@ func (g *group) checkHealth(life context.Context) verdict {
 	go func() {
 		v := failure
 		defer func() { result <- v }()
-		g.contain(func() { v = (*g.health.Load())(ctx) })
+		g.contain(func() { v = g.health.current()(ctx) })
 	}()
 	v := failure
 	select {
@@ -57,6 +89,9 @@ func (g *group) checkHealth(life context.Context) verdict {
 	}
 	if life.Err() != nil {
 		return nothing
+	}
+	if v == failure {
+		g.health.passOn()
 	}
 	return v
 }

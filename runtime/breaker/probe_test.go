@@ -210,6 +210,27 @@ func TestHealthClosesItWithoutAnyCall(t *testing.T) {
 	awaitState(t, breaker.Closed, idle)
 }
 
+func TestHealthOfAClosedMemberDoesNotKeepItOpen(t *testing.T) {
+	t.Parallel()
+	kit, cfg := redistest.Embedded(t).Kit(), breaker.Config{Failures: 1, Open: moment, Probes: 2}
+	cfg.Health = func(context.Context) error { return errBroken }
+	newBreaker(t, kit, cfg)
+	cfg.Health = func(context.Context) error { return nil }
+	b := newBreaker(t, kit, cfg)
+	repeat(t, b, 1, errBroken)
+	awaitState(t, breaker.Closed, b)
+}
+
+func TestForgottenStateIsNoLongerProbed(t *testing.T) {
+	t.Parallel()
+	b := newBreaker(t, redistest.Embedded(t).Kit(), breaker.Config{Health: func(context.Context) error { return errBroken }})
+	if err := b.ForceOpen(t.Context(), "host", forever); err != nil {
+		t.Fatal(err)
+	}
+	healing := b.Forget("host")
+	redistest.Eventually(t, "its goroutine has ended", func() bool { return !healing() })
+}
+
 func TestHungHealthCheckIsGivenUp(t *testing.T) {
 	t.Parallel()
 	var checks atomic.Int64
