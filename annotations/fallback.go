@@ -30,7 +30,9 @@ func init() {
 // Fallback is a checked fallback line.
 type Fallback struct {
 	Stale time.Duration
-	Func  *FallbackFunc // may be nil
+	// Getter is the read whose entries Stale serves: the method itself, or that of its batch=.
+	Getter *Method
+	Func   *FallbackFunc // may be nil
 	// OK has ok=, that of the method's breaker, and the notfound= of all the interface's methods.
 	OK []ErrorMatch
 	// Cached says that the method's results come through a cache.
@@ -119,6 +121,7 @@ func (f *FallbackFunc) matchParams(signature *types.Signature, m *Method) bool {
 
 // checkFallbacks adds what the method's other lines say.
 func checkFallbacks(_ *Package, lines []*Directive) {
+	firstStale := map[*Method]*Directive{}
 	for _, d := range lines {
 		f, m := d.Spec.(*Fallback), d.Method
 		if b := Find[*Breaker](m.Applied()); b != nil {
@@ -126,12 +129,32 @@ func checkFallbacks(_ *Package, lines []*Directive) {
 		}
 		f.OK = addMatches(f.OK, notFoundErrors(d.Interface))
 		f.Cached = CacheOf(m) != nil || Find[*CacheBatch](m.Directives) != nil
-		if line := Named(m.Directives, "cache"); f.Stale > 0 && CacheOf(m) == nil && (line == nil || line.Spec != nil) {
-			d.OptionErrorf("stale", "%s has no cache entries of its own to serve; add //redis:cache on a read of one entry, or remove stale=", m.Name)
+		if f.Stale > 0 {
+			f.checkStale(d, firstStale)
 		}
 		if fallsBackOn(m, m, len(lines)) {
 			d.OptionErrorf("func", "func=%s leads back to %s, so a failure would never end; name a function that does not", f.Func.text, m.Name)
 		}
+	}
+}
+
+// checkStale finds the read whose entries are served. first has the first such line for each read.
+func (f *Fallback) checkStale(d *Directive, first map[*Method]*Directive) {
+	m := d.Method
+	if line := Named(m.Directives, "cache"); !f.Cached {
+		if line == nil || line.Spec != nil {
+			d.OptionErrorf("stale", "%s has no cache entries to serve; add //redis:cache on a read, or remove stale=", m.Name)
+		}
+		return
+	}
+	f.Getter = m
+	if batch := Find[*CacheBatch](m.Directives); batch != nil {
+		f.Getter = batch.Getter
+	}
+	if other := first[f.Getter]; other == nil {
+		first[f.Getter] = d
+	} else if stale := other.Spec.(*Fallback).Stale; stale != f.Stale && f.Getter != nil {
+		d.OptionErrorf("stale", "%s serves the same entries as %s; write stale=%s on both", m.Name, other.Method.Name, FormatDuration(stale))
 	}
 }
 

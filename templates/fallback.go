@@ -25,8 +25,8 @@ func emitFallback(w *wrapper, d *annotations.Directive, spec *annotations.Fallba
 		sources := fallbackSources(c, spec)
 		c.returnPacked(w.self(field).Dot("Call").Call(c.ctx(), c.closure(), sources))
 	})
-	if spec.Stale > 0 {
-		stale := jen.Add(w.cached(d.Method).config).Dot("Stale").Op("=").Add(duration(spec.Stale))
+	if spec.Stale > 0 && (spec.Getter == d.Method || !servesStale(spec.Getter)) {
+		stale := jen.Add(w.cached(spec.Getter).config).Dot("Stale").Op("=").Add(duration(spec.Stale))
 		w.config.defaults = append(w.config.defaults, stale)
 	}
 	if spec.SetMethod != "" {
@@ -34,11 +34,16 @@ func emitFallback(w *wrapper, d *annotations.Directive, spec *annotations.Fallba
 	}
 }
 
+func servesStale(m *annotations.Method) bool {
+	f := annotations.Find[*annotations.Fallback](m.Directives)
+	return f != nil && f.Stale > 0
+}
+
 // fallbackSources spells the fallback.Sources of a call, through a variable unless there are none.
 func fallbackSources(c *call, spec *annotations.Fallback) jen.Code {
 	var sources fields
 	if spec.Stale > 0 {
-		sources.add("Stale", staleEntry(c))
+		sources.add("Stale", staleEntry(c, c.w.cached(spec.Getter)))
 	}
 	if spec.Func != nil {
 		sources.add("Func", fallbackFunc(c, spec.Func))
@@ -52,17 +57,24 @@ func fallbackSources(c *call, spec *annotations.Fallback) jen.Code {
 	return name
 }
 
-func staleEntry(c *call) jen.Code {
-	r := c.w.cached(c.Method)
+func staleEntry(c *call, r *cachedRead) jen.Code {
+	options, batch := r.spec.Options, annotations.Find[*annotations.CacheBatch](c.Directives)
+	if batch != nil {
+		options = batch.Options
+	}
 	body := jen.Null()
-	if options := r.spec.Options; options != nil { // such a call bypasses the cache
+	if options != nil { // such a call bypasses the cache
 		zero := c.w.zero(c.Packed)
 		if len(c.Values) > 1 {
 			zero = c.packed().Values()
 		}
 		body.If(jen.Len(c.arg(options)).Op(">").Lit(0)).Block(jen.Return(zero, jen.False())).Line()
 	}
-	body.Return(r.cache().Dot("Stale").Call(jen.Id(c.ctxName), r.key(r.env())))
+	if batch != nil {
+		body.Return(jen.Qual(cachePath, "StaleMany").Call(jen.Id(c.ctxName), r.cache(), batchLiteral(c, r, batch), c.arg(batch.IDs)))
+	} else {
+		body.Return(r.cache().Dot("Stale").Call(jen.Id(c.ctxName), r.key(r.env())))
+	}
 	return jen.Func().Params(c.ctxParam()).Params(c.packed(), jen.Bool()).Block(body)
 }
 

@@ -83,6 +83,36 @@ func GetMany[ID comparable, E, K, V any](
 	return results, nil
 }
 
+// StaleMany is [Method.Stale] for a batch. It answers for all of the ids or for
+// none, since one that is left out means not found.
+func StaleMany[ID comparable, E, K, V any](ctx context.Context, m *Method[K, V], batch Batch[ID, E, K, V], ids []ID) (map[ID]E, bool) {
+	results := make(map[ID]E, len(ids))
+	keep := func(id ID, value V) {
+		if !m.spec.missing(value) {
+			results[id] = batch.Unwrap(value)
+		}
+	}
+	lookups, ok := locateAll(ctx, m, batch.Key, ids, keep)
+	if !ok {
+		return nil, false
+	}
+	for _, l := range lookups {
+		l.stale = true
+	}
+	m.engine.read(ctx, lookups)
+	for _, l := range lookups {
+		if l.state == found {
+			var value V
+			m.decode(l, &value)
+			keep(ids[l.index], value)
+		}
+		if l.state != answered {
+			return nil, false
+		}
+	}
+	return results, true
+}
+
 // locateAll gives keep the values that the local tier has, and returns a lookup
 // for each other id, once. It is false if the call must bypass the cache.
 func locateAll[ID comparable, K, V any](ctx context.Context, m *Method[K, V], keyOf func(ID) K, ids []ID, keep func(ID, V)) ([]*lookup, bool) {
