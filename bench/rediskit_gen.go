@@ -1036,9 +1036,16 @@ func NewRedisFleet(kit *rediskit.Kit, dial func(discovery.Instance) (Fleet, erro
 		return nil, err
 	}
 	inner.pool = r.pool
+	built := false
+	defer func() {
+		if !built {
+			r.pool.Close()
+		}
+	}()
 	if err := rediskit.Claim(kit, "github.com/rediskitgen/rediskit/bench.Fleet", cfg.Name); err != nil {
 		return nil, err
 	}
+	built = true
 	return r, nil
 }
 

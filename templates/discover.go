@@ -52,6 +52,12 @@ func (b balancer) construct(d *annotations.Directive, spec *annotations.Discover
 	w.setup = nil
 	w.construct(b.pool, jen.Qual(discoveryPath, "NewPool").Call(w.kit(), service, jen.Id(dial)))
 	w.onConstruct(jen.Id(w.innerName).Dot(b.pool).Op("=").Add(w.self(b.pool)))
+	built := jen.Id(w.locals.name("built"))
+	w.onConstruct(
+		jen.Add(built).Op(":=").False(),
+		jen.Defer().Func().Params().Block(jen.If(jen.Op("!").Add(built)).Block(w.self(b.pool).Dot("Close").Call())).Call(),
+	)
+	w.onStart(jen.Add(built).Op("=").True())
 	w.setup = slices.Concat(w.setup, earlier)
 }
 

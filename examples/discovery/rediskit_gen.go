@@ -53,9 +53,16 @@ func NewRedisGreeter(kit *rediskit.Kit, dial func(discovery.Instance) (Greeter, 
 		return nil, err
 	}
 	inner.pool = r.pool
+	built := false
+	defer func() {
+		if !built {
+			r.pool.Close()
+		}
+	}()
 	if err := rediskit.Claim(kit, "github.com/rediskitgen/rediskit/examples/discovery.Greeter", cfg.Name); err != nil {
 		return nil, err
 	}
+	built = true
 	return r, nil
 }
 
