@@ -10,7 +10,12 @@ import (
 
 	"github.com/rediskitgen/rediskit/internal/redistest"
 	"github.com/rediskitgen/rediskit/runtime/breaker"
+	"github.com/rediskitgen/rediskit/runtime/discovery"
+	"github.com/rediskitgen/rediskit/runtime/geo"
 	"github.com/rediskitgen/rediskit/runtime/ratelimit"
+	"github.com/rediskitgen/rediskit/runtime/readmodel"
+	"github.com/rediskitgen/rediskit/runtime/session"
+	"github.com/rediskitgen/rediskit/runtime/wire"
 )
 
 var errDeclined = errors.New("declined")
@@ -33,6 +38,11 @@ func TestWhatAnErrorCountsAs(t *testing.T) {
 		context.DeadlineExceeded: "failure",
 		context.Canceled:         "failure", // not by the caller
 		sql.ErrNoRows:            "success",
+		wire.ErrMissing:          "success",
+		geo.ErrRange:             "success",
+		session.ErrNotFound:      "success",
+		readmodel.ErrNotFound:    "success",
+		discovery.ErrClosed:      "nothing", // or an instance that shuts down would open it for all
 		errDeclined:              "success",
 		breaker.ErrOpen:          "nothing",
 		ratelimit.ErrLimited:     "nothing",

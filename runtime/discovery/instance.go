@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rediskitgen/rediskit/runtime/internal/call"
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
 	"github.com/rediskitgen/rediskit/runtime/key"
 	"github.com/rediskitgen/rediskit/runtime/rediskit"
@@ -29,7 +30,7 @@ var (
 	// ErrNoInstances means that a service has no live instance.
 	ErrNoInstances = errors.New("discovery: no live instance")
 	// ErrClosed means that the watcher, the pool or their Kit has been closed.
-	ErrClosed = errors.New("discovery: closed")
+	ErrClosed = call.NewRefusal("discovery: closed")
 )
 
 // Instance is one running copy of a service.

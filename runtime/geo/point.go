@@ -1,14 +1,15 @@
 package geo
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"strconv"
+
+	"github.com/rediskitgen/rediskit/runtime/internal/call"
 )
 
 // ErrRange matches the error for a coordinate, radius or limit that is out of range.
-var ErrRange = errors.New("out of range")
+var ErrRange = call.NewMistake("out of range")
 
 // The largest coordinates, in degrees either way. Redis does not index the poles.
 const (

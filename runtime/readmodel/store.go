@@ -10,13 +10,14 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/rediskitgen/rediskit/runtime/internal/call"
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
 	"github.com/rediskitgen/rediskit/runtime/key"
 	"github.com/rediskitgen/rediskit/runtime/rediskit"
 )
 
 // ErrNotFound means that the model has no row with the key.
-var ErrNotFound = errors.New("readmodel: row not found")
+var ErrNotFound = call.NewMistake("readmodel: row not found")
 
 // Config holds the settings of a model.
 type Config struct {

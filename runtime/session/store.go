@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/rediskitgen/rediskit/runtime/internal/call"
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
 	"github.com/rediskitgen/rediskit/runtime/rediskit"
 )
@@ -21,7 +22,7 @@ const MaxSize = 1 << 20
 var (
 	// ErrNotFound means that there is no such session: it never existed, has
 	// expired, was destroyed or rotated, or cannot be read.
-	ErrNotFound = errors.New("session: not found")
+	ErrNotFound = call.NewMistake("session: not found")
 	// ErrTooLarge means that a value's JSON exceeds MaxSize. Nothing was stored.
 	ErrTooLarge = errors.New("session: the value is larger than 1 MiB")
 )

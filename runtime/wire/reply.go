@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+
+	"github.com/rediskitgen/rediskit/runtime/internal/call"
 )
 
 var (
 	// ErrMissing matches the error for a nil reply where a value is needed.
-	ErrMissing = errors.New("wire: there is no such value")
+	ErrMissing = call.NewMistake("wire: there is no such value")
 	// ErrMismatch matches the error for a reply that does not fit the wanted
 	// type. The command has run.
 	ErrMismatch = errors.New("wire: the reply does not fit")

@@ -21,6 +21,13 @@ var mistakeTexts = []string{
 // PermissionDenied, FailedPrecondition, Aborted, OutOfRange and Unauthenticated.
 var clientFaults = []uint64{3, 5, 6, 7, 9, 10, 11, 16}
 
+type mistake struct{ text string }
+
+func (m *mistake) Error() string { return m.text }
+
+// NewMistake returns a sentinel error for which [IsMistake] holds, such as the kit's own not-found.
+func NewMistake(text string) error { return &mistake{text} }
+
 // IsMistake reports whether err is the answer of a healthy dependency to a
 // wrong request: a missing row, bad data, a broken constraint or a gRPC
 // client fault. It knows the libraries by shape, so as not to import them.
@@ -43,6 +50,9 @@ func anyInTree(err error, match func(error) bool) bool {
 }
 
 func isMistake(err error) bool {
+	if _, ours := err.(*mistake); ours { //nolint:errorlint // anyInTree unwraps
+		return true
+	}
 	if state := sqlState(err); state != "" {
 		return strings.HasPrefix(state, "22") || strings.HasPrefix(state, "23")
 	}
