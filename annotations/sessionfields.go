@@ -45,12 +45,12 @@ func (p FieldPath) direct(pkg *Package) bool {
 
 // jsonPath spells the path for shape.CheckJSON, which marks elements with [].
 func (p FieldPath) jsonPath() string {
-	var path string
+	var names []string
 	for _, f := range p[:len(p)-1] {
 		_, marks := contents(f.Type())
-		path += f.Name() + marks + "."
+		names = append(names, f.Name()+marks)
 	}
-	return path + p.last().Name()
+	return strings.Join(append(names, p.last().Name()), ".")
 }
 
 // ignoredByJSON reports whether encoding/json passes over the last field of a path from root.

@@ -137,32 +137,32 @@ func smallHits(space func(*env, int) keySpace, method func(*RedisUsers, context.
 
 func init() {
 	register(
-		row{work: "cache: Redis hit, small", targets: map[int]float64{1: 0, 8: 1, 64: 4}, sides: smallHits(disjoint, (*RedisUsers).Small)},
-		row{work: "cache: Redis hit, small, Zipf keys", targets: map[int]float64{8: 1, 64: 4}, sides: smallHits(zipf, (*RedisUsers).Small)},
-		row{work: "cache: Redis hit, small, tagged", targets: map[int]float64{1: 0, 8: 0, 64: 2}, sides: smallHits(disjoint, (*RedisUsers).Tagged)},
-		row{work: "cache: Redis hit against a bare GET", targets: map[int]float64{1: 1 / 1.15, 8: 0, 64: 0}, sides: bareGet},
-		row{work: "cache: Redis hit, large", targets: map[int]float64{1: 0, 8: 1, 64: 4}, sides: func(e *env) []side {
+		row{work: "Cache: Redis hit, small", targets: map[int]float64{1: 0, 8: 1, 64: 4}, sides: smallHits(disjoint, (*RedisUsers).Small)},
+		row{work: "Cache: Redis hit, small, Zipf keys", targets: map[int]float64{8: 1, 64: 4}, sides: smallHits(zipf, (*RedisUsers).Small)},
+		row{work: "Cache: Redis hit, small, tagged", targets: map[int]float64{1: 0, 8: 0, 64: 2}, sides: smallHits(disjoint, (*RedisUsers).Tagged)},
+		row{work: "Cache: Redis hit against a bare GET", targets: map[int]float64{1: 1 / 1.15, 8: 0, 64: 0}, sides: bareGet},
+		row{work: "Cache: Redis hit, large", targets: map[int]float64{1: 0, 8: 1, 64: 4}, sides: func(e *env) []side {
 			src, users := cachedUsers(e)
 			return hits(src, disjoint(e, 128), isLarge, getter[[]User]{"rediskit", users.Large}, rueidisMsgpack(e, src.Large, false), goRedisCache(e, src.Large).getter)
 		}},
-		row{work: "cache: local hit, small", targets: map[int]float64{1: 8, 8: 8, 64: 8}, inProcess: true, sides: func(e *env) []side {
+		row{work: "Cache: local hit, small", targets: map[int]float64{1: 8, 8: 8, 64: 8}, inProcess: true, sides: func(e *env) []side {
 			src, users := cachedUsers(e)
 			return hits(src, disjoint(e, 1024), isSmall, getter[*User]{"rediskit", users.LocalSmall}, rueidisMsgpack(e, src.Small, true))
 		}},
-		row{work: "cache: local hit, large", targets: map[int]float64{1: 8, 8: 8, 64: 8}, inProcess: true, sides: func(e *env) []side {
+		row{work: "Cache: local hit, large", targets: map[int]float64{1: 8, 8: 8, 64: 8}, inProcess: true, sides: func(e *env) []side {
 			src, users := cachedUsers(e)
 			return hits(src, disjoint(e, 128), isLarge, getter[[]User]{"rediskit", users.LocalLarge}, rueidisMsgpack(e, src.Large, true))
 		}},
-		row{work: "cache: miss and fill, against go-redis/cache", targets: map[int]float64{1: 0, 8: 1, 64: 2}, sides: func(e *env) []side {
+		row{work: "Cache: miss and fill, against go-redis/cache", targets: map[int]float64{1: 0, 8: 1, 64: 2}, sides: func(e *env) []side {
 			src, users := cachedUsers(e)
 			return misses(getter[*User]{"rediskit", users.Small}, goRedisCache(e, src.Small).getter)
 		}},
-		row{work: "cache: miss and fill, against rueidisaside", targets: map[int]float64{1: 1, 8: 1, 64: 2}, sides: func(e *env) []side {
+		row{work: "Cache: miss and fill, against rueidisaside", targets: map[int]float64{1: 1, 8: 1, 64: 2}, sides: func(e *env) []side {
 			src, users := cachedUsers(e)
 			return misses(getter[*User]{"rediskit", users.Small}, rueidisAside(e, src.Small))
 		}},
-		row{work: "cache: batch of 20 hits", targets: map[int]float64{1: 0, 8: 1, 64: 2}, sides: batchHits},
-		row{work: "cache: 95% reads, 5% evicting writes", targets: map[int]float64{1: 0, 8: 1, 64: 2}, sides: readsAndWrites},
+		row{work: "Cache: batch of 20 hits", targets: map[int]float64{1: 0, 8: 1, 64: 2}, sides: batchHits},
+		row{work: "Cache: 95% reads, 5% evicting writes", targets: map[int]float64{1: 0, 8: 1, 64: 2}, sides: readsAndWrites},
 	)
 }
 

@@ -62,7 +62,7 @@ func ErrorFunc(matches func(error) bool) NotFound {
 	return NotFound{
 		matches: matches,
 		encode: func(b []byte, err error) ([]byte, error) {
-			seen().Set(strings.Clone(err.Error()), err)
+			_, _ = seen().Set(strings.Clone(err.Error()), err) // it returns the entry that was there
 			return b, nil
 		},
 		revive: func(text, _ string) error {

@@ -1,0 +1,36 @@
+package main
+
+import (
+	"context"
+
+	"github.com/go-redis/redis_rate/v10"
+	"github.com/sony/gobreaker/v2"
+)
+
+// Stacked has the three directives that services use together.
+type Stacked interface {
+	//redis:ratelimit rate=1000000/s by=id
+	//redis:cache
+	//redis:breaker
+	Small(ctx context.Context, id int64) (*User, error)
+}
+
+func init() {
+	register(row{work: "Limiter, cache and breaker on one method", targets: map[int]float64{1: 0, 8: 1, 64: 2}, sides: func(e *env) []side {
+		src := newSource()
+		ours := must(NewRedisStacked(e.kit(), src))
+
+		limiter, breaker := redis_rate.NewLimiter(e.goRedis()), gobreaker.NewCircuitBreaker[*User](gobreaker.Settings{})
+		cached := rueidisMsgpack(e, func(ctx context.Context, id int64) (*User, error) {
+			return breaker.Execute(func() (*User, error) { return src.Small(ctx, id) })
+		}, false)
+		peers := func(ctx context.Context, id int64) (*User, error) {
+			result, err := limiter.Allow(ctx, peerKey("limit", id), redis_rate.PerSecond(1_000_000))
+			if err := decided(err == nil && result.Allowed > 0, err); err != nil {
+				return nil, err
+			}
+			return cached.get(ctx, id)
+		}
+		return hits(src, disjoint(e, 1024), isSmall, getter[*User]{"rediskit", ours.Small}, getter[*User]{"redis_rate, rueidis and gobreaker", peers})
+	}})
+}
