@@ -1325,6 +1325,125 @@ func (r *RedisLimited) Spent(ctx context.Context, client string) error {
 	return r.inner.Spent(ctx, client)
 }
 
+// RedisStackedConfig configures a RedisStacked. It starts with the values of the directives.
+type RedisStackedConfig struct {
+	// Name keeps this value's state in Redis apart from that of another RedisStacked.
+	Name string
+
+	Small struct {
+		RateLimit ratelimit.Config
+		Cache     cache.Config
+		Breaker   breaker.Config
+	}
+}
+
+// RedisStacked implements Stacked with its redis directives applied.
+type RedisStacked struct {
+	inner        Stacked
+	smallLimit   *ratelimit.Limiter
+	smallCache   *cache.Method[int64, *User]
+	tx           rediskit.Binding
+	smallBreaker *breaker.Breaker
+}
+
+var _ Stacked = (*RedisStacked)(nil)
+
+// NewRedisStacked returns a RedisStacked on kit. It does not wait for Redis.
+func NewRedisStacked(kit *rediskit.Kit, inner Stacked, options ...func(*RedisStackedConfig)) (*RedisStacked, error) {
+	if kit == nil {
+		return nil, errors.New("NewRedisStacked: kit is nil")
+	}
+	if inner == nil {
+		return nil, errors.New("NewRedisStacked: inner is nil")
+	}
+	var cfg RedisStackedConfig
+	cfg.Small.RateLimit = ratelimit.Config{Rate: ratelimit.Rate{Count: 1000000, Per: time.Second}, Algorithm: ratelimit.Sliding}
+	cfg.Small.Cache = cache.Config{
+		TTL:         5 * time.Minute,
+		Jitter:      0.1,
+		NotFoundTTL: 30 * time.Second,
+		LocalSize:   32 << 20,
+	}
+	cfg.Small.Breaker = breaker.Config{
+		Ratio:  0.5,
+		Min:    20,
+		Window: 10 * time.Second,
+		Open:   5 * time.Second,
+		Probes: 1,
+	}
+	for _, option := range options {
+		option(&cfg)
+	}
+
+	r := &RedisStacked{inner: inner}
+	var err error
+	if r.smallLimit, err = ratelimit.New(kit, rediskit.Scoped("main-g6ug.Stacked.Small", cfg.Name), cfg.Small.RateLimit); err != nil {
+		return nil, err
+	}
+	if r.smallCache, err = cache.NewComparable(kit, cache.Spec[int64, *User]{
+		Keys:    redisStackedSmallKeys,
+		Codec:   redisCodecUserPointer(),
+		Variant: cfg.Name,
+		Shape:   "905bf6d7df4764b8",
+		Missing: func(result *User) bool {
+			return result == nil
+		},
+	}, cfg.Small.Cache); err != nil {
+		return nil, err
+	}
+	if r.smallBreaker, err = breaker.New(kit, rediskit.Scoped("main-g6ug.Stacked.Small", cfg.Name), cfg.Small.Breaker); err != nil {
+		return nil, err
+	}
+	if err := rediskit.Claim(kit, "github.com/rediskitgen/rediskit/bench.Stacked", cfg.Name); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// Small applies:
+//
+//	ratelimit rate=1000000/s by=id
+//	cache
+//	breaker
+func (r *RedisStacked) Small(ctx context.Context, id int64) (*User, error) {
+	ctx = r.tx.Apply(ctx)
+	if err := r.smallLimit.Take(ctx, string(key.Int(make([]byte, 0, 64), id))); err != nil {
+		return nil, err
+	}
+	return r.smallCache.Get(ctx, id, r.loadSmall)
+}
+
+func (r *RedisStacked) loadSmall(ctx context.Context, id int64) (*User, error) {
+	return breaker.Call(ctx, r.smallBreaker, "", func(ctx context.Context) (*User, error) {
+		return r.inner.Small(ctx, id)
+	})
+}
+
+var redisStackedSmallKeys = cache.Keys[int64]{
+	Name: "main-g6ug.Stacked.Small",
+	Key: func(b []byte, id int64) []byte {
+		b = append(b, "main-g6ug.Stacked.Small:"...)
+		return key.Int(b, id)
+	},
+}
+
+// With returns r round an inner value that is bound to an open transaction. Its reads bypass the cache, and its writes only evict.
+func (r *RedisStacked) With(inner Stacked) *RedisStacked {
+	bound := *r
+	bound.inner, bound.tx = inner, r.tx.Bound()
+	return &bound
+}
+
+// EvictSmall removes an entry of Small, on every instance.
+func (r *RedisStacked) EvictSmall(ctx context.Context, id int64) error {
+	return r.smallCache.Evict(r.tx.Apply(ctx), id)
+}
+
+// SmallBreaker returns the breaker, to read its state or force it.
+func (r *RedisStacked) SmallBreaker() *breaker.Breaker {
+	return r.smallBreaker
+}
+
 // RedisStorefrontConfig configures a RedisStorefront. It starts with the values of the directives.
 type RedisStorefrontConfig struct {
 	// Name keeps this value's state in Redis apart from that of another RedisStorefront.

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 
-	"github.com/go-redis/redis_rate/v10"
 	"github.com/sony/gobreaker/v2"
 )
 
@@ -20,17 +19,17 @@ func init() {
 		src := newSource()
 		ours := must(NewRedisStacked(e.kit(), src))
 
-		limiter, breaker := redis_rate.NewLimiter(e.goRedis()), gobreaker.NewCircuitBreaker[*User](gobreaker.Settings{})
+		limiter, breaker := newUlule(e), gobreaker.NewCircuitBreaker[*User](gobreaker.Settings{})
 		cached := rueidisMsgpack(e, func(ctx context.Context, id int64) (*User, error) {
 			return breaker.Execute(func() (*User, error) { return src.Small(ctx, id) })
 		}, false)
 		peers := func(ctx context.Context, id int64) (*User, error) {
-			result, err := limiter.Allow(ctx, peerKey("limit", id), redis_rate.PerSecond(1_000_000))
-			if err := decided(err == nil && result.Allowed > 0, err); err != nil {
+			state, err := limiter.Get(ctx, peerKey("limit", id))
+			if err := decided(!state.Reached, err); err != nil {
 				return nil, err
 			}
 			return cached.get(ctx, id)
 		}
-		return hits(src, disjoint(e, 1024), isSmall, getter[*User]{"rediskit", ours.Small}, getter[*User]{"redis_rate, rueidis and gobreaker", peers})
+		return hits(src, disjoint(e, 1024), isSmall, getter[*User]{"rediskit", ours.Small}, getter[*User]{"ulule, rueidis and gobreaker", peers})
 	}})
 }
