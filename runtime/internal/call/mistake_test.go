@@ -70,3 +70,17 @@ func TestMayHaveRun(t *testing.T) {
 		}
 	}
 }
+
+func TestABrokenConnectionLeavesAWriteUncertainEvenAsText(t *testing.T) {
+	for text, want := range map[string]call.Outcome{
+		"commit: read tcp: connection reset by peer": call.Uncertain,
+		"commit: unexpected EOF":                     call.Uncertain,
+		"insert: driver: bad connection":             call.Uncertain,
+		"Lost connection to MySQL server":            call.Uncertain,
+		"the name is taken":                          call.Failed,
+	} {
+		if got := call.OutcomeOf(t.Context(), errors.New(text)); got != want {
+			t.Errorf("%s: got %d, want %d", text, got, want)
+		}
+	}
+}
