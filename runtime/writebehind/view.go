@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/rediskitgen/rediskit/runtime/cache"
+	"github.com/rediskitgen/rediskit/runtime/internal/call"
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
 )
 
@@ -44,6 +45,7 @@ func (v *View[K, V]) Get(ctx context.Context, k K, load func(context.Context, K)
 	if found == "" {
 		return load(ctx, k)
 	}
+	call.From(ctx).NoteQueued()
 	value, deleted, err := v.parse(found)
 	if deleted {
 		err = v.cache.NotFound()
@@ -84,6 +86,7 @@ func GetMany[ID comparable, E, K, V any](
 		return load(ctx, ids)
 	}
 	if len(rest) == 0 {
+		call.From(ctx).NoteQueued()
 		return queued, nil
 	}
 	loaded, err := load(ctx, rest)

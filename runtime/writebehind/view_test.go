@@ -245,3 +245,17 @@ func TestHistoriesAreLinearizable(t *testing.T) {
 		}
 	}
 }
+
+func TestAQueuedValueIsTracedToRedis(t *testing.T) {
+	t.Parallel()
+	r := newRepo(t, redistest.Embedded(t).Kit(), newTable(), manual)
+	must(t, r.set(t.Context(), args{"queued", 2}))
+	must(t, r.cache.Evict(t.Context(), "queued"))
+	ctx, trace := rediskit.Trace(t.Context())
+	if _, err := r.get(ctx, "queued"); err != nil || trace.Source() != rediskit.SourceRedis {
+		t.Errorf("a queued value: from %v, %v", trace.Source(), err)
+	}
+	if _, err := r.get(ctx, "other"); err != nil || trace.Source() != rediskit.SourceInner {
+		t.Errorf("a loaded value: from %v, %v", trace.Source(), err)
+	}
+}
