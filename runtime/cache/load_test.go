@@ -68,6 +68,25 @@ func TestACancelledLoaderFailsNobodyElse(t *testing.T) {
 	})
 }
 
+// overdue is a context whose deadline has passed, and whose timer has yet to fire.
+type overdue struct{ context.Context }
+
+func (overdue) Deadline() (time.Time, bool) { return time.Now(), true }
+
+func TestALoaderWhoseSocketMeetsItsDeadlineFirstFailsNobodyElse(t *testing.T) {
+	t.Parallel()
+	eachShape(t, func(t *testing.T, src *source, a, _ *instance) {
+		var others func()
+		_, _ = a.Get(overdue{t.Context()}, 1, func(context.Context, int) (*row, error) {
+			others = crowd(t, 5, readRowOne, a)
+			time.Sleep(50 * time.Millisecond)
+			return nil, errors.New("i/o timeout")
+		})
+		others()
+		expectLoads(t, src, 1)
+	})
+}
+
 func TestAPanickingLoaderFailsNobodyElse(t *testing.T) {
 	t.Parallel()
 	eachShape(t, func(t *testing.T, src *source, a, b *instance) {

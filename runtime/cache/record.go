@@ -101,7 +101,7 @@ func (m *engine) outcomeOf(ctx context.Context, l *lookup) outcome {
 		o.form = formOmitted
 	case l.err == nil:
 		o.record, err = l.entry.record, l.encodeErr
-	case ctx.Err() != nil || errors.Is(l.err, call.ErrRefused):
+	case ended(ctx) || errors.Is(l.err, call.ErrRefused):
 		return outcome{} // the failure is this caller's own
 	case l.batch:
 		return outcome{state: shareable, err: l.err, ofBatch: true}
@@ -120,6 +120,12 @@ func (m *engine) outcomeOf(ctx context.Context, l *lookup) outcome {
 		return outcome{state: uncopyable}
 	}
 	return o
+}
+
+// ended also reads the clock: a driver that sets its socket's deadline from ctx can fail before ctx's timer fires.
+func ended(ctx context.Context) bool {
+	deadline, has := ctx.Deadline()
+	return ctx.Err() != nil || has && time.Until(deadline) <= 0
 }
 
 func tagIDs(tags []string) string {
