@@ -82,6 +82,9 @@ func New[K any](kit *rediskit.Kit, name string, cfg Config, appendKey func([]byt
 		return nil, fmt.Errorf("bloom: %s: %w", name, err)
 	}
 	h := (*hub.Hub)(kit)
+	if h.OnRing() {
+		return nil, fmt.Errorf("bloom: %s: a redis.Ring moves keys between shards, which would lose adds; use a Kit on one server, Sentinel or a Cluster", name)
+	}
 	f := &Filter[K]{hub: h, name: name, config: cfg, appendKey: appendKey, timing: defaultTiming}
 	f.keys = redisKeys(h.Prefix(), string(key.Escape(nil, name)))
 	f.checks = hub.NewBatcher(h, hub.Merge[uint64, verdict]{

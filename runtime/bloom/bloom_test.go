@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/rediskitgen/rediskit/internal/redistest"
 	"github.com/rediskitgen/rediskit/runtime/bloom"
 	"github.com/rediskitgen/rediskit/runtime/embedded"
@@ -225,5 +227,14 @@ func TestAWriteIsRefusedWhenRedisIsDown(t *testing.T) {
 	unknown := writeUnknown(t.Context(), f, func(context.Context) ([]int, error) { ran = true; return nil, nil })
 	if ran || !errors.Is(known, rediskit.ErrUnavailable) || !errors.Is(unknown, rediskit.ErrUnavailable) {
 		t.Errorf("ran: %v; errors: %v; %v", ran, known, unknown)
+	}
+}
+
+func TestARingIsRefused(t *testing.T) {
+	t.Parallel()
+	ring := redis.NewRing(&redis.RingOptions{Addrs: map[string]string{"one": redistest.Embedded(t).Addr}})
+	t.Cleanup(func() { _ = ring.Close() })
+	if _, err := bloom.New(redistest.Kit(t, ring), "users", bloom.Config{N: 1, FP: 0.1}, key.Int[int]); err == nil || !strings.Contains(err.Error(), "Ring") {
+		t.Errorf("got %v", err)
 	}
 }

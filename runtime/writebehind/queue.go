@@ -63,6 +63,9 @@ func Open(kit *rediskit.Kit, name string) (*Queue, error) {
 		return nil, errors.New("writebehind: a queue needs a Kit and a name")
 	}
 	h := (*hub.Hub)(kit)
+	if h.OnRing() {
+		return nil, fmt.Errorf("writebehind: %s: a redis.Ring moves keys between shards, which would strand queued calls; use a Kit on one server, Sentinel or a Cluster", name)
+	}
 	return hub.Shared(h, name, func() *Queue { return newQueue(h, name) }), nil
 }
 

@@ -326,3 +326,12 @@ func TestBadConfigs(t *testing.T) {
 		}
 	}
 }
+
+func TestARingIsRefused(t *testing.T) {
+	t.Parallel()
+	ring := redis.NewRing(&redis.RingOptions{Addrs: map[string]string{"one": redistest.Embedded(t).Addr}})
+	t.Cleanup(func() { _ = ring.Close() })
+	if _, err := writebehind.Open(redistest.Kit(t, ring), "rows"); err == nil || !strings.Contains(err.Error(), "Ring") {
+		t.Errorf("got %v", err)
+	}
+}
