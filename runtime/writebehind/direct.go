@@ -2,8 +2,10 @@ package writebehind
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/rediskitgen/rediskit/runtime/internal/call"
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
@@ -25,12 +27,31 @@ func Direct[R any](ctx context.Context, q *Queue, keys []string, write func(cont
 	marks, err := q.overtake(ctx, keys, "")
 	if err != nil {
 		q.restore(ctx, marks)
-		return result, q.refuseDirect(err)
+		return result, q.refuseDirect(ctx, err)
 	}
 	result, err = write(ctx)
 	q.restoreIfFailed(ctx, marks, err)
 	q.afterCommit(ctx, err, func() error { _, err := q.overtake(ctx, keys, ""); return err })
 	return result, err
+}
+
+// DirectWildcard is [DirectUnknown] for a write that also has keys which it never
+// names. Unless it fails, it leaves all dead letters in doubt; see [Replayed].
+func DirectWildcard[R any](ctx context.Context, q *Queue, keys func(R) []string, write func(context.Context) (R, error)) (R, error) {
+	return DirectUnknown(ctx, q, keys, func(ctx context.Context) (R, error) {
+		result, err := write(ctx)
+		q.doubtLetters(ctx, err)
+		return result, err
+	})
+}
+
+func (q *Queue) doubtLetters(ctx context.Context, err error) {
+	if q.flushing(ctx) || call.OutcomeOf(ctx, err) == call.Failed {
+		return
+	}
+	if _, err := q.run(context.WithoutCancel(ctx), doubtScript); err != nil {
+		q.hub.Report(eventFailed, q.name, err)
+	}
 }
 
 // DirectUnknown is [Direct] for a write whose keys are not all known before it.
@@ -39,8 +60,8 @@ func DirectUnknown[R any](ctx context.Context, q *Queue, keys func(R) []string, 
 	if q.flushing(ctx) {
 		return write(ctx)
 	}
-	if _, _, err := q.outwait(ctx, q.patience); err != nil {
-		return result, q.refuseDirect(err)
+	if _, _, err := q.outwait(ctx, q.patienceOf(ctx)); err != nil {
+		return result, q.refuseDirect(ctx, err)
 	}
 	result, err = write(ctx)
 	if keys != nil && call.OutcomeOf(ctx, err) != call.Failed {
@@ -72,7 +93,19 @@ func (q *Queue) afterCommit(ctx context.Context, err error, wait func() error) {
 	}
 }
 
-func (q *Queue) refuseDirect(err error) error {
+// patienceOf is short in a transaction, whose own locks may be what holds the
+// flush up. It still leaves time for another instance to take over from a dead flusher.
+func (q *Queue) patienceOf(ctx context.Context) time.Duration {
+	if call.From(ctx).InTransaction() {
+		return min(q.patience, 2*q.lease)
+	}
+	return q.patience
+}
+
+func (q *Queue) refuseDirect(ctx context.Context, err error) error {
+	if errors.Is(err, ErrStuck) && call.From(ctx).InTransaction() {
+		err = fmt.Errorf("%w; the flush may need this transaction's locks or connection, so roll back and try again", err)
+	}
 	return q.wrap(fmt.Errorf("the write was not made, since queued calls could overwrite it: %w", err))
 }
 
@@ -99,7 +132,7 @@ func (q *Queue) overtake(ctx context.Context, keys []string, id string) (marks [
 	if left, err := ask(); err != nil || !left {
 		return marks, err
 	}
-	err = q.poll(ctx, q.patience, func() (string, error) {
+	err = q.poll(ctx, q.patienceOf(ctx), func() (string, error) {
 		if left, err := ask(); err != nil || !left {
 			return "", err
 		}

@@ -59,23 +59,29 @@ type Replayed struct {
 	Queued int
 	// Superseded holds those that were dropped, since their key was written after them.
 	Superseded []DeadLetter
+	// Doubtful holds those that stay on the list, since a later write that named
+	// its keys by a wildcard or a tag may have superseded them. Settle each with
+	// [Queue.Requeue] or [Queue.Discard].
+	Doubtful []DeadLetter
 }
 
 // Replay queues the dead letters again, oldest first, with fresh attempts. It
-// skips and drops those that a later write to their key has superseded. At a
-// letter that this build cannot read it stops with an error.
+// skips and drops those that a later write to their key has superseded, and
+// leaves those that one may have. At a letter that this build cannot read it
+// stops with an error.
 func (q *Queue) Replay(ctx context.Context) (done Replayed, err error) {
 	defer q.wake()
 	for letter, err := range q.DeadLetters(ctx) {
 		if err != nil {
 			return done, err
 		}
-		switch outcome, err := q.replay(ctx, letter); {
+		switch outcome, err := q.replay(ctx, letter, "replay"); {
 		case err != nil:
 			return done, q.wrap(fmt.Errorf("dead letter %s of %s: %w", letter.ID, letter.Method, err))
 		case outcome == "queued":
 			done.Queued++
-			q.wrote.Store(true)
+		case outcome == "doubtful":
+			done.Doubtful = append(done.Doubtful, letter)
 		case outcome == "dropped":
 			done.Superseded = append(done.Superseded, letter)
 		}
@@ -83,7 +89,15 @@ func (q *Queue) Replay(ctx context.Context) (done Replayed, err error) {
 	return done, nil
 }
 
-func (q *Queue) replay(ctx context.Context, letter DeadLetter) (outcome string, err error) {
+// Requeue queues one dead letter again, also a doubtful one. It reports false if
+// the letter is gone, or was dropped since a write to its own key has superseded it.
+func (q *Queue) Requeue(ctx context.Context, letter DeadLetter) (bool, error) {
+	defer q.wake()
+	outcome, err := q.replay(ctx, letter, "requeue")
+	return outcome == "queued", q.wrap(err)
+}
+
+func (q *Queue) replay(ctx context.Context, letter DeadLetter, verb string) (outcome string, err error) {
 	s := q.methods.Load().sinks[letter.Method]
 	if s == nil || letter.version != version {
 		return "", fmt.Errorf("this instance does not know the method, or its format %s", letter.version)
@@ -92,7 +106,6 @@ func (q *Queue) replay(ctx context.Context, letter DeadLetter) (outcome string, 
 	if err != nil {
 		return "", err
 	}
-	verb := "replay"
 	if s.kind == Adds {
 		verb = "always"
 	}
@@ -103,6 +116,9 @@ func (q *Queue) replay(ctx context.Context, letter DeadLetter) (outcome string, 
 		}
 		return err
 	})
+	if outcome == "queued" {
+		q.wrote.Store(true)
+	}
 	return outcome, err
 }
 

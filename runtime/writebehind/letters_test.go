@@ -3,6 +3,7 @@ package writebehind_test
 import (
 	"context"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -77,6 +78,43 @@ func TestReplaySkipsSupersededWrites(t *testing.T) {
 	})
 }
 
+func TestALetterThatDiesAgainNeverOverwritesALaterOne(t *testing.T) {
+	each(t, func(t *testing.T, in *instance, _ *redistest.Server) {
+		in.kill("put", "a", 1, 2)
+		in.db.fail("put a=1")
+		_, err := in.Replay(t.Context())
+		must(t, err)
+		_ = in.Flush(t.Context()) // the letter may have died before it began
+		in.db.fail()
+		in.replay(0, 1)
+		in.db.expect(t, "put a=2")
+	})
+}
+
+func TestAWildcardWriteLeavesEarlierLettersInDoubt(t *testing.T) {
+	each(t, func(t *testing.T, in *instance, _ *redistest.Server) {
+		in.kill("put", "a", 1)
+		in.kill("put", "b", 1)
+		_, err := writebehind.DirectWildcard(t.Context(), in.Queue, nil, in.directly("a", 2))
+		must(t, err)
+		in.kill("put", "c", 1)
+		in.db.fail("direct c=2")
+		_, err = writebehind.DirectWildcard(t.Context(), in.Queue, nil, in.directly("c", 2))
+		expectError(t, err, errSink)
+
+		done, err := in.Replay(t.Context())
+		if must(t, err); done.Queued != 1 || len(done.Doubtful) != 2 {
+			t.Fatalf("replayed %+v", done)
+		}
+		must(t, in.Discard(t.Context(), done.Doubtful[0]))
+		if queued, err := in.Requeue(t.Context(), done.Doubtful[1]); !queued || err != nil {
+			t.Errorf("Requeue = %t, %v", queued, err)
+		}
+		in.flush()
+		in.db.expect(t, "direct a=2", "put c=1", "put b=1")
+	})
+}
+
 func TestNothingSupersedesACount(t *testing.T) {
 	each(t, func(t *testing.T, in *instance, _ *redistest.Server) {
 		in.kill("count", "a", 1)
@@ -125,4 +163,19 @@ func TestADirectWriteGivesUpOnAStuckQueue(t *testing.T) {
 	_, err := writebehind.Direct(t.Context(), idle, []string{"a"}, in.directly("a", 2))
 	expectError(t, err, writebehind.ErrStuck)
 	in.db.expect(t)
+}
+
+func TestATransactionGivesUpSoonerOnAStuckQueue(t *testing.T) {
+	t.Parallel()
+	server := redistest.Embedded(t)
+	in := start(t, server.Kit(), newTable(), manual)
+	in.write("put", "a", 1)
+	idle := open(t, server.Kit())
+	idle.SetTiming(25*time.Millisecond, time.Millisecond, time.Hour)
+	ctx, cancel := context.WithTimeout(rediskit.InTransaction(t.Context()), time.Minute)
+	defer cancel()
+	_, err := writebehind.Direct(ctx, idle, []string{"a"}, in.directly("a", 2))
+	if expectError(t, err, writebehind.ErrStuck); !strings.Contains(err.Error(), "this transaction's locks") {
+		t.Error(err)
+	}
 }

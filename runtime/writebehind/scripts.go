@@ -22,6 +22,7 @@ var (
 	pageScript     = script("shared", "page").Repeatable()
 	settleScript   = script("shared", "settle").Repeatable()
 	reviveScript   = script("shared", "revive")
+	doubtScript    = script("shared", "doubt").Repeatable()
 	lettersScript  = script("shared", "letters").Repeatable()
 	keysScript     = script("shared", "keys").Repeatable()
 )

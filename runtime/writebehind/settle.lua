@@ -20,9 +20,13 @@ for i = 4, #ARGV, 2 do
     local fields = (verb == 'dead' or has_letters) and fields_of(calls, id)
     if fields and verb == 'dead' then
       fields[REPLAY + 1], fields[REPLAY + 2] = 'error', detail
-      redis.call('HSETNX', replayable, key, redis.call('XADD', dead, '*', unpack(fields)))
+      local letter = redis.call('XADD', dead, '*', unpack(fields))
+      redis.call('HSETNX', replayable, key, fields[REPLAY] == '' and letter or fields[REPLAY])
     elseif fields and fields[REPLAY] == '' then
       redis.call('HDEL', replayable, key)
+    elseif fields then -- a replayed call supersedes only the letters that were written before it
+      local first = redis.call('HGET', replayable, key)
+      if first and precedes(first, fields[REPLAY]) then redis.call('HSET', replayable, key, fields[REPLAY]) end
     end
     if redis.call('HGET', latest, key) == id then redis.call('HDEL', latest, key) end
     if failing then redis.call('HDEL', retries, key) end

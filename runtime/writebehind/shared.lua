@@ -1,12 +1,21 @@
 -- What the scripts of a queue start with. Each takes the first few of these KEYS:
---   calls       stream: the queued calls, with the fields v, key, method, args, value, replay
+--   calls       stream: the queued calls, with the fields v, key, method, args, value, replay;
+--               replay is "", or the id that the call first had as a dead letter: its origin
 --   latest      hash: for each key with queued calls, the id of its last
 --   dead        stream: the dead letters, with a call's fields and then error
---   replayable  hash: for a key, the id of its first dead letter that no write has superseded
+--   replayable  hash: for a key, the origin of its first dead letter that no write has superseded;
+--               for WILDCARD, the id of the last letter that preceded a write to unnamed keys
 --   retries     hash: for a key whose oldest call failed, "attempts due", due in milliseconds
 --   lease       the token of the instance that is flushing
 local calls, latest, dead, replayable, retries, lease = unpack(KEYS)
 local VERSION, KEY, METHOD, ARGS, VALUE, REPLAY = 2, 4, 6, 8, 10, 12
+local WILDCARD = '~wildcard'
+
+local function precedes(a, b)
+  local a_ms, a_n = string.match(a, '(%d+)-(%d+)')
+  local b_ms, b_n = string.match(b, '(%d+)-(%d+)')
+  return tonumber(a_ms) < tonumber(b_ms) or a_ms == b_ms and tonumber(a_n) < tonumber(b_n)
+end
 
 local function fields_of(stream, id)
   local entry = id and redis.call('XRANGE', stream, id, id)[1]
