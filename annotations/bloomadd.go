@@ -21,6 +21,31 @@ func (a *BloomAdd) link(d *Directive) {
 	}
 }
 
+// EvictsOf returns m's evict lines, and one more for the cached reads that only
+// its bloom add= names: a cached not-found would otherwise hide the new row.
+func EvictsOf(m *Method) []*Evict {
+	evicts, implied, named := Specs[*Evict](m.Directives), new(Evict), map[string]bool{}
+	if set := StoredBy(m); set != nil && set.Entry.Target != nil {
+		named[set.Entry.Text] = true
+	}
+	for _, evict := range evicts {
+		for _, e := range evict.Targets {
+			named[e.Text] = true
+		}
+	}
+	for _, add := range Specs[*BloomAdd](m.Directives) {
+		for _, t := range add.Targets {
+			if c := CacheOf(t.Method); c != nil && !named[t.Text] {
+				named[t.Text], implied.Targets = true, append(implied.Targets, &Eviction{Target: t, Cache: c})
+			}
+		}
+	}
+	if len(implied.Targets) == 0 {
+		return evicts
+	}
+	return append(evicts, implied)
+}
+
 func isBrokenFilter(d *Directive) bool { return d.Def.Name == "bloom" && d.Spec == nil }
 
 // reachableFilter reports a filter that the line's interface cannot refer to.

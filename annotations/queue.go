@@ -19,6 +19,8 @@ type DirectWrite struct {
 	Targets []*Target
 	// Unknown says that it has keys which are not known before the call.
 	Unknown bool
+	// Wildcard says that some of those are not known afterwards either.
+	Wildcard bool
 }
 
 func (w *DirectWrite) explain() string {
@@ -72,20 +74,22 @@ func (q *Queue) addDirect(m *Method, isBulk bool) {
 	if through := StoredBy(m); through != nil {
 		named = append(named, through.Entry)
 	}
-	for _, evict := range Specs[*Evict](m.Directives) {
+	for _, evict := range EvictsOf(m) {
 		named = append(named, evict.Targets...)
-		w.Unknown = w.Unknown || slices.ContainsFunc(evict.Tags, c.mayHaveTag)
+		w.Wildcard = w.Wildcard || slices.ContainsFunc(evict.Tags, c.mayHaveTag)
 	}
 	for _, e := range named {
 		if !e.reaches(q.Read, m.Interface) {
 			continue
 		}
 		exact := e.isExactIn(CacheOf(e.Method))
-		if w.Unknown = w.Unknown || !exact || e.UsesResults(); exact {
+		w.Unknown = w.Unknown || e.UsesResults()
+		if w.Wildcard = w.Wildcard || !exact; exact {
 			w.Targets = append(w.Targets, e.Target)
 		}
 	}
-	if w.Unknown = w.Unknown || isBulk && len(w.Targets) == 0; !w.Unknown && len(w.Targets) == 0 {
+	w.Wildcard = w.Wildcard || isBulk && len(w.Targets) == 0
+	if w.Unknown = w.Unknown || w.Wildcard; !w.Unknown && len(w.Targets) == 0 {
 		return
 	}
 	if !m.HasError {

@@ -120,6 +120,9 @@ func (f *filter) guardBatch(m *method, batch *annotations.CacheBatch) {
 func (f *filter) addFrom(m *method, write *annotations.BloomWrite) {
 	own := f.in(m.w)
 	m.joinTransactions()
+	if len(annotations.EvictsOf(m.Method)) > 0 {
+		m.w.write(m.Method)
+	}
 	m.wrap(annotations.LayerBloom, func(c *call) {
 		list := keyList{c, f.read, write.Targets, c.w.typeOf(f.read.keyType), func(k jen.Code) jen.Code { return k }}
 		if write.Unknown {

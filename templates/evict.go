@@ -31,12 +31,15 @@ func (w *wrapper) write(plan *annotations.Method) *cacheWrite {
 	return once(w.file, writeOf{plan}, func() *cacheWrite {
 		cw := &cacheWrite{
 			method:  w.methods[plan],
-			evicts:  annotations.Specs[*annotations.Evict](plan.Directives),
+			evicts:  annotations.EvictsOf(plan),
 			through: annotations.StoredBy(plan),
 		}
 		d, noun := annotations.Named(plan.Directives, "evict"), "Evict"
-		if d == nil {
+		switch {
+		case d == nil && cw.through != nil:
 			d, noun = annotations.Named(plan.Directives, "cache"), "Cache"
+		case d == nil:
+			d = annotations.Named(plan.Directives, "bloom")
 		}
 		config := w.configure(d, noun, jen.Qual(cachePath, "WriteConfig"), cw.defaults())
 		cw.field = w.fieldFor(d, "Writer", jen.Op("*").Qual(cachePath, "Writer"))

@@ -65,10 +65,12 @@ func waitForQueue(m *method, q *annotations.Queue, direct *annotations.DirectWri
 		switch {
 		case !direct.Unknown:
 			c.returnPacked(jen.Qual(writeBehindPath, "Direct").Call(c.ctx(), queue, list.before(), c.closure()))
-		case len(direct.Targets) > 0:
+		case !direct.Wildcard:
 			c.returnPacked(jen.Qual(writeBehindPath, "DirectUnknown").Call(c.ctx(), queue, list.after(), c.closure()))
+		case len(direct.Targets) > 0:
+			c.returnPacked(jen.Qual(writeBehindPath, "DirectWildcard").Call(c.ctx(), queue, list.after(), c.closure()))
 		default:
-			c.returnPacked(jen.Qual(writeBehindPath, "DirectUnknown").Call(c.ctx(), queue, jen.Nil(), c.closure()))
+			c.returnPacked(jen.Qual(writeBehindPath, "DirectWildcard").Call(c.ctx(), queue, jen.Nil(), c.closure()))
 		}
 	})
 }

@@ -38,6 +38,9 @@ func emitWriteBehind(w *wrapper, d *annotations.Directive, spec *annotations.Wri
 	w.onStart(w.self(b.field).Dot("Start").Call())
 	b.joinTransactions()
 	b.wrap(spec.Layer(), b.enqueue)
+	if spec.Bulk != nil && spec.Set != nil {
+		b.addForBulk()
+	}
 
 	w.addMethod(spec.QueueMethod, fmt.Sprintf("%s returns the queue that holds the calls of %s, and their dead letters.", spec.QueueMethod, b.Name)).
 		Params().Op("*").Qual(writeBehindPath, "Queue").Block(jen.Return(w.queue(spec.Queue)))
@@ -88,8 +91,12 @@ func (b *behindWrite) handler() jen.Code {
 	}
 	if b.spec.Set != nil || annotations.Named(b.Directives, "evict") != nil {
 		write := b.w.write(b.Method)
-		values.add("Targets", b.w.self(b.addTargetsMethod(write)))
+		targets := b.addTargetsMethod(write)
+		values.add("Targets", b.w.self(targets))
 		values.add("Writer", b.w.self(write.field))
+		if b.spec.Bulk != nil {
+			b.evictForBulk(write, targets)
+		}
 	}
 	return jen.Qual(writeBehindPath, "Handler").Types(b.call()).Add(lines(values))
 }
