@@ -44,7 +44,29 @@ func newExprScope(d *Directive, text Value, when When, syntax ast.Expr) *exprSco
 			}
 		}
 	}
+	for node := range ast.Preorder(syntax) {
+		if literal, ok := node.(*ast.CompositeLit); ok {
+			s.nameFields(literal)
+		}
+	}
 	return s
+}
+
+// nameFields has the checker see T{x} as T{field: x}. Without the name it would
+// not let the stand-in package set the real one's unexported fields.
+func (s *exprScope) nameFields(literal *ast.CompositeLit) {
+	name, _ := literal.Type.(*ast.Ident)
+	if name == nil || s.pkg.Scope().Lookup(name.Name) == nil {
+		return
+	}
+	fields, _ := s.pkg.Scope().Lookup(name.Name).Type().Underlying().(*types.Struct)
+	isKeyed := func(e ast.Expr) bool { _, keyed := e.(*ast.KeyValueExpr); return keyed }
+	if fields == nil || fields.NumFields() != len(literal.Elts) || slices.ContainsFunc(literal.Elts, isKeyed) {
+		return
+	}
+	for i, value := range literal.Elts {
+		literal.Elts[i] = &ast.KeyValueExpr{Key: &ast.Ident{NamePos: value.Pos(), Name: fields.Field(i).Name()}, Value: value}
+	}
 }
 
 func (s *exprScope) varsAt(when When) map[string]*Var {

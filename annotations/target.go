@@ -174,6 +174,13 @@ func (d *Directive) checkFields(a *Argument, fields *types.Struct, given []Value
 			names, byName[field.Name()] = append(names, field.Name()), field
 		}
 	}
+	isKeyed := func(v Value) bool { return fieldForm.MatchString(v.Text) }
+	if len(given) == fields.NumFields() && len(given) == len(names) && !slices.ContainsFunc(given, isKeyed) {
+		for i, v := range given {
+			a.addField(d.checkArgument(names[i], fields.Field(i).Type(), v, when))
+		}
+		return
+	}
 	seen := map[string]bool{}
 	for _, v := range given {
 		at := fieldForm.FindStringSubmatchIndex(v.Text)
@@ -188,10 +195,14 @@ func (d *Directive) checkFields(a *Argument, fields *types.Struct, given []Value
 			d.ErrorAt(v.Pos, "the field %s is given twice; keep one", name.Text)
 		default:
 			seen[name.Text] = true
-			if field := d.checkArgument(name.Text, byName[name.Text].Type(), v.from(at[1]).trim(), when); !field.IsAny() {
-				a.Fields = append(a.Fields, field)
-			}
+			a.addField(d.checkArgument(name.Text, byName[name.Text].Type(), v.from(at[1]).trim(), when))
 		}
+	}
+}
+
+func (a *Argument) addField(field *Argument) {
+	if !field.IsAny() {
+		a.Fields = append(a.Fields, field)
 	}
 }
 
