@@ -157,8 +157,15 @@ func (r *RedisScores) applySave(ctx context.Context, call redisScoresSaveCall) e
 
 // SaveAll is forwarded.
 func (r *RedisScores) SaveAll(ctx context.Context, scores []*Score) error {
-	_, err := writebehind.DirectUnknown(ctx, r.getQueue, nil, func(ctx context.Context) (struct{}, error) {
-		return r.callSaveAll(ctx, scores)
+	ctx = r.tx.Apply(ctx)
+	_, err := writebehind.DirectWildcard(ctx, r.getQueue, nil, func(ctx context.Context) (struct{}, error) {
+		return cache.Write(ctx, r.saveWriter, func(t *cache.Targets, _ *struct{}) {
+			for _, one := range scores {
+				r.saveTargets(t, redisScoresSaveCall{one})
+			}
+		}, func(ctx context.Context) (struct{}, error) {
+			return r.callSaveAll(ctx, scores)
+		})
 	})
 	return err
 }
