@@ -19,6 +19,7 @@ const (
 	WireBytes     WireKind = "Bytes"
 	WireInt       WireKind = "Int"
 	WireUint      WireKind = "Uint"
+	WirePlain     WireKind = "Plain"
 	WireFloat     WireKind = "Float"
 	WireBool      WireKind = "Bool"
 	WirePositive  WireKind = "Positive"
@@ -173,6 +174,21 @@ func (l *operationLine) memberForm(pos token.Pos, text string, t types.Type) *Wi
 		form.Kind = WireUTC
 	}
 	return form
+}
+
+// keyPartForm is memberForm for an argument in a key. That is never read back, so it can be a type parameter.
+func (l *operationLine) keyPartForm(e *Expr) *WireForm {
+	if _, ok := types.Unalias(e.Type).(*types.TypeParam); !ok {
+		return l.memberForm(e.Pos, e.Text, e.Type)
+	}
+	terms := []*types.Term{types.NewTerm(true, types.Typ[types.String])}
+	for kind := types.Int; kind <= types.Uint64; kind++ {
+		terms = append(terms, types.NewTerm(true, types.Typ[kind]))
+	}
+	if !types.Implements(e.Type, types.NewInterfaceType(nil, []types.Type{types.NewUnion(terms)}).Complete()) {
+		l.ErrorAt(e.Pos, "%s has type %s, which may not be plain text; constrain it to strings and integers, such as ~string | ~int64", e.Text, l.Package.TypeString(e.Type))
+	}
+	return &WireForm{Kind: WirePlain, Type: e.Type}
 }
 
 // member reads an option's expression as plain text.

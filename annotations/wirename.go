@@ -40,7 +40,7 @@ func (l *operationLine) checkName(option string, t *Template) *WireName {
 			continue
 		}
 		e := l.input(option, part.Expr)
-		n.Format, n.Args = n.Format+"%s", append(n.Args, &WireArg{e, l.memberForm(e.Pos, e.Text, e.Type)})
+		n.Format, n.Args = n.Format+"%s", append(n.Args, &WireArg{e, l.keyPartForm(e)})
 		if !raw && runsOn(t.Parts[i+1:]) {
 			l.ErrorAt(e.Pos, "nothing marks where {%s} ends, so different arguments could give one key; put a : after it", e.Text)
 		}

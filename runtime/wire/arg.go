@@ -11,6 +11,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"strconv"
 	"time"
 	"unsafe"
@@ -41,6 +42,18 @@ func Int[T signed](n T) Arg { return Arg{text: strconv.FormatInt(int64(n), 10)} 
 
 // Uint is n in decimal.
 func Uint[T unsigned](n T) Arg { return Arg{text: strconv.FormatUint(uint64(n), 10)} }
+
+// Plain is String, Int or Uint, for a type parameter that may stand for any of them.
+func Plain[T ~string | signed | unsigned](v T) Arg {
+	switch value := reflect.ValueOf(v); {
+	case value.CanInt():
+		return Int(value.Int())
+	case value.CanUint():
+		return Uint(value.Uint())
+	default:
+		return String(value.String())
+	}
+}
 
 // Float is the shortest decimal that identifies f.
 func Float[T ~float32 | ~float64](f T) Arg {
