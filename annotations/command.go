@@ -3,7 +3,9 @@ package annotations
 import (
 	"go/types"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/rediskitgen/rediskit/internal/commands"
 )
@@ -162,6 +164,8 @@ func (c *commandLine) word(i int) []CommandPart {
 	var parts []CommandPart
 	for _, part := range t.Parts {
 		switch e := c.input("word", part.Expr); {
+		case part.Expr == nil && len(t.Parts) == 1:
+			parts = append(parts, CommandPart{Literal: c.constant(i, part.Literal)})
 		case e == nil:
 			parts = append(parts, CommandPart{Literal: part.Literal})
 		case len(t.Parts) == 1:
@@ -173,6 +177,21 @@ func (c *commandLine) word(i int) []CommandPart {
 		}
 	}
 	return parts
+}
+
+// constant returns the literal word with index i, and a lifetime such as 1h in the unit that its slot takes.
+func (c *commandLine) constant(i int, text string) string {
+	slot := c.slot(i)
+	unit := map[string]time.Duration{"seconds": time.Second, "milliseconds": time.Millisecond}[slot]
+	if _, err := strconv.ParseInt(text, 10, 64); unit == 0 || err == nil {
+		return text
+	}
+	d, ok := ParseDuration(text)
+	// A bare 1.5 would be seconds to the grammar, and milliseconds to the reader of PX.
+	if _, err := strconv.ParseFloat(text, 64); !ok || err == nil {
+		c.ErrorAt(c.words[i].Pos, "%s takes a lifetime here, not %s; write whole %s, a duration such as 5m, or a parameter in braces", c.verb, text, slot)
+	}
+	return strconv.FormatInt(int64((d+unit-1)/unit), 10)
 }
 
 func isScoreSlot(slot string) bool { return slot == "score" || slot == "min" || slot == "max" }
