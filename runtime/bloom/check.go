@@ -10,6 +10,7 @@ import (
 
 	"github.com/rediskitgen/rediskit/runtime/internal/call"
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
+	"github.com/rediskitgen/rediskit/runtime/observe"
 )
 
 var errLapsed = errors.New("a write ended without adding its key")
@@ -25,6 +26,20 @@ type verdict struct {
 // way whose keys are not known yet, it waits up to 100 ms for them. It is false
 // in a transaction, under cache.Bypass and when Redis fails.
 func (f *Filter[K]) Absent(ctx context.Context, k K) bool {
+	span := f.singles.Begin(ctx)
+	absent := f.absent(span.Context, k)
+	span.End(outcomeOf(absent))
+	return absent
+}
+
+func outcomeOf(absent bool) observe.Outcome {
+	if absent {
+		return observe.NotFound
+	}
+	return observe.OK
+}
+
+func (f *Filter[K]) absent(ctx context.Context, k K) bool {
 	hash, ok := f.hash(k)
 	if !ok || f.present.has(hash) || skips(ctx) {
 		return false
@@ -38,6 +53,13 @@ func (f *Filter[K]) Absent(ctx context.Context, k K) bool {
 
 // Possible returns, in order, those of the ids whose keys are not absent.
 func Possible[ID, K any](ctx context.Context, f *Filter[K], ids []ID, keyOf func(ID) K) []ID {
+	span := f.batches.Begin(ctx)
+	kept := sift(span.Context, f, ids, keyOf)
+	span.End(outcomeOf(len(kept) == 0))
+	return kept
+}
+
+func sift[ID, K any](ctx context.Context, f *Filter[K], ids []ID, keyOf func(ID) K) []ID {
 	var hashes []uint64
 	var places []int
 	for i, id := range ids {

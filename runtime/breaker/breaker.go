@@ -43,6 +43,7 @@ type Breaker struct {
 	group         *group
 	slow, timeout time.Duration
 	ok            func(error) bool
+	meter         hub.Meter
 }
 
 // New returns a breaker without waiting for Redis. Breakers of one name share
@@ -64,7 +65,9 @@ func New(kit *rediskit.Kit, name string, cfg Config) (*Breaker, error) {
 		return nil, fmt.Errorf("breaker: %s is already on this Kit with %v, not %v; give both the same settings, or different names", name, g.rules, rules)
 	}
 	b := &Breaker{group: g, slow: cfg.Slow, timeout: cfg.Timeout, ok: cfg.OK}
+	b.meter = h.Meter("breaker", name, "call", rules.String(), hub.Setting("slow", cfg.Slow), hub.Setting("timeout", cfg.Timeout))
 	g.join(b, cfg)
+	h.SetGauge(g, g.gauge)
 	return b, nil
 }
 
@@ -78,9 +81,12 @@ func Call[R any](ctx context.Context, b *Breaker, by string, do func(context.Con
 	v := failure
 	defer func() { b.end(ctx, &a, v) }()
 	limited := ctx
+	if a.span != nil {
+		limited = a.span.Context
+	}
 	if b.timeout > 0 {
 		var cancel context.CancelFunc
-		limited, cancel = context.WithTimeout(ctx, b.timeout)
+		limited, cancel = context.WithTimeout(limited, b.timeout)
 		defer cancel()
 	}
 	result, err = do(limited)
@@ -121,14 +127,19 @@ type attempt struct {
 	period  uint32
 	probe   *probe // nil unless the breaker was half-open
 	started time.Duration
-	doomed  bool // its context had ended before it began
+	doomed  bool      // its context had ended before it began
+	span    *hub.Span // nil unless it is observed
 }
 
 func (b *Breaker) begin(ctx context.Context, by string, a *attempt) (err error) {
+	if b.meter.On() {
+		a.span = new(b.meter.Begin(ctx))
+	}
 	c := b.group.circuit(by)
 	a.circuit, a.period = c, c.period.Load()
 	if !c.calm() {
 		if a.period, a.probe, err = c.admit(ctx); err != nil {
+			a.tell(hub.OutcomeOf(err))
 			return err
 		}
 	}
@@ -154,6 +165,7 @@ func (b *Breaker) end(ctx context.Context, a *attempt, v verdict) {
 	case v == failure:
 		a.circuit.fail(ctx, a.period)
 	}
+	a.tell(outcomes[v])
 }
 
 func (b *Breaker) late(took time.Duration) bool {

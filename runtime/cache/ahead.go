@@ -19,7 +19,11 @@ const (
 // GetAhead is Get, except that a hit in the last fifth of the entry's lifetime
 // also has one instance reload it in the background, with ctx's values.
 func (m *Method[K, V]) GetAhead(ctx context.Context, k K, load func(context.Context, K) (V, error)) (V, error) {
-	return m.get(ctx, k, load, load)
+	if m.engine.meters.get.On() {
+		return m.observedGet(ctx, k, load, m.metered(m.engine.meters.refresh, load))
+	}
+	value, _, err := m.get(ctx, k, load, load)
+	return value, err
 }
 
 func (m *Method[K, V]) refreshLater(ctx context.Context, k K, hit lookup, load func(context.Context, K) (V, error)) {

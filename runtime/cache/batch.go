@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/rediskitgen/rediskit/runtime/internal/call"
+	"github.com/rediskitgen/rediskit/runtime/observe"
 )
 
 // Batch relates a read of many ids, which returns a map of E, to the cached read of one.
@@ -26,7 +27,25 @@ func Same[T any](v T) T { return v }
 func GetMany[ID comparable, E, K, V any](
 	ctx context.Context, m *Method[K, V], batch Batch[ID, E, K, V], ids []ID,
 	load func(ctx context.Context, missing []ID) (map[ID]E, error),
-) (map[ID]E, error) {
+) (results map[ID]E, err error) {
+	m.engine.meters.getMany.Run(ctx, func(ctx context.Context) observe.Outcome {
+		var source call.Source
+		results, source, err = getMany(ctx, m, batch, ids, func(ctx context.Context, missing []ID) (loaded map[ID]E, err error) {
+			err = m.engine.meters.load.Do(ctx, func(ctx context.Context) (err error) {
+				loaded, err = load(ctx, missing)
+				return err
+			})
+			return loaded, err
+		})
+		return m.engine.readOutcome(ctx, source, err)
+	})
+	return results, err
+}
+
+func getMany[ID comparable, E, K, V any](
+	ctx context.Context, m *Method[K, V], batch Batch[ID, E, K, V], ids []ID,
+	load func(ctx context.Context, missing []ID) (map[ID]E, error),
+) (map[ID]E, call.Source, error) {
 	info := call.From(ctx)
 	results := make(map[ID]E, len(ids))
 	keep := func(id ID, value V) {
@@ -37,7 +56,8 @@ func GetMany[ID comparable, E, K, V any](
 	lookups, ok := locateAll(ctx, m, batch.Key, ids, keep)
 	if !ok {
 		defer info.Record(call.Inner)
-		return load(ctx, ids)
+		loaded, err := load(ctx, ids)
+		return loaded, call.Inner, err
 	}
 
 	m.engine.read(ctx, lookups)
@@ -67,20 +87,20 @@ func GetMany[ID comparable, E, K, V any](
 		}
 	})
 	if err != nil {
-		return nil, err
+		return nil, call.Unknown, err
 	}
 
 	source := call.Local
 	for _, l := range lookups {
 		if l.err != nil {
-			return nil, l.err // the failure of a load that this call shared
+			return nil, call.Unknown, l.err // the failure of a load that this call shared
 		}
 		if m.keepLocally(batch.Key(ids[l.index]), l); source != call.Inner {
 			source = l.source
 		}
 	}
 	info.Record(source)
-	return results, nil
+	return results, source, nil
 }
 
 // StaleMany is [Method.Stale] for a batch. It answers for all of the ids or for

@@ -23,6 +23,7 @@ type engine struct {
 	traits
 	config Config
 	floors *floors
+	meters meters
 
 	local   localTier // nil when off
 	changes *fence.Changes
@@ -39,7 +40,7 @@ type engine struct {
 
 // traits is what the engine needs to know of a Spec.
 type traits struct {
-	name                 string
+	name, variant        string
 	fingerprint          uint64
 	notFound             []NotFound
 	zeroIsMissing        bool
@@ -47,7 +48,7 @@ type traits struct {
 }
 
 func newEngine(h *hub.Hub, t traits, config Config) *engine {
-	m := &engine{store: storeOf(h), traits: t, config: config}
+	m := &engine{store: storeOf(h), traits: t, config: config, meters: newMeters(h, t, config)}
 	m.floors = &floors{names: []string{m.fences.MethodFloor(t.name)}}
 	if t.tagged || t.resultTagged {
 		m.floors.names = append(m.floors.names, m.fences.TagFloor())

@@ -35,6 +35,7 @@ func New[K, V any](kit *rediskit.Kit, spec Spec[K, V], config Config) (*Method[K
 	var zero V
 	return &Method[K, V]{spec: spec, engine: newEngine((*hub.Hub)(kit), traits{
 		name:          spec.Keys.Name,
+		variant:       spec.Variant,
 		fingerprint:   spec.fingerprint(),
 		notFound:      spec.NotFound,
 		zeroIsMissing: spec.missing(zero),
@@ -76,30 +77,34 @@ func bypasses(info *call.Info) bool { return info.Bypass || info.InTransaction()
 
 // Get returns the cached result for k, or else calls load and stores what it returns.
 func (m *Method[K, V]) Get(ctx context.Context, k K, load func(context.Context, K) (V, error)) (V, error) {
-	return m.get(ctx, k, load, nil)
+	if m.engine.meters.get.On() {
+		return m.observedGet(ctx, k, load, nil)
+	}
+	value, _, err := m.get(ctx, k, load, nil)
+	return value, err
 }
 
 // get takes load twice, so that only callers who ask for refreshes pay for its escape to the heap.
-func (m *Method[K, V]) get(ctx context.Context, k K, load, refresh func(context.Context, K) (V, error)) (value V, err error) {
+func (m *Method[K, V]) get(ctx context.Context, k K, load, refresh func(context.Context, K) (V, error)) (value V, source call.Source, err error) {
 	info := call.From(ctx)
 	if bypasses(info) {
 		value, err = load(ctx, k)
 		info.Record(call.Inner)
-		return value, err
+		return value, call.Inner, err
 	}
 	if kept := m.fromLocal(ctx, k); kept != nil {
 		if kept.form == formValue {
 			info.Record(call.Local)
-			return m.spec.Codec.Clone(kept.value), nil
+			return m.spec.Codec.Clone(kept.value), call.Local, nil
 		}
 		if known, notFound := m.engine.notFoundOf(kept.record); known {
 			info.Record(call.Local)
-			return value, notFound
+			return value, call.Local, notFound
 		}
 	}
-	value, source, err := m.getRemote(ctx, k, load, refresh)
+	value, source, err = m.getRemote(ctx, k, load, refresh)
 	info.Record(source)
-	return value, err
+	return value, source, err
 }
 
 func (m *Method[K, V]) getRemote(ctx context.Context, k K, load, refresh func(context.Context, K) (V, error)) (value V, _ call.Source, err error) {
@@ -186,5 +191,5 @@ func (m *Method[K, V]) Stale(ctx context.Context, k K) (value V, ok bool) {
 func (m *Method[K, V]) Evict(ctx context.Context, k K) error {
 	t := Targets{store: m.engine.store}
 	m.spec.Keys.Evict(&t, k)
-	return t.store.fences.Evict(ctx, m.spec.Keys.Name, t.list)
+	return m.engine.evict(ctx, t.list)
 }

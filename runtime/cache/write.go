@@ -15,6 +15,7 @@ type Writer struct {
 	store  *store
 	name   string
 	config WriteConfig
+	meter  hub.Meter
 }
 
 // NewWriter returns a writer, whose name appears in errors and logs. It does not wait for Redis.
@@ -25,7 +26,9 @@ func NewWriter(kit *rediskit.Kit, name string, config WriteConfig) (*Writer, err
 	if err := config.check(); err != nil {
 		return nil, fmt.Errorf("cache: %s: %w", name, err)
 	}
-	return &Writer{store: storeOf((*hub.Hub)(kit)), name: name, config: config}, nil
+	h := (*hub.Hub)(kit)
+	meter := h.Meter("evict", name, "write", hub.Setting("delay", config.Delay), config.Outage.setting())
+	return &Writer{store: storeOf(h), name: name, config: config, meter: meter}, nil
 }
 
 // Write fences the targets, calls inner, and evicts them whatever became of it.
@@ -34,6 +37,14 @@ func NewWriter(kit *rediskit.Kit, name string, config WriteConfig) (*Writer, err
 // inner may assign an id. After a panic the result is nil again. If inner timed
 // out, was cancelled or panicked it may yet commit, so the fences stay for 10 s.
 func Write[R any](ctx context.Context, w *Writer, targets func(t *Targets, result *R), inner func(context.Context) (R, error)) (result R, err error) {
+	err = w.meter.Do(ctx, func(ctx context.Context) (err error) {
+		result, err = fenced(ctx, w, targets, inner)
+		return err
+	})
+	return result, err
+}
+
+func fenced[R any](ctx context.Context, w *Writer, targets func(t *Targets, result *R), inner func(context.Context) (R, error)) (result R, err error) {
 	t := &Targets{store: w.store}
 	targets(t, nil)
 	write, err := w.begin(ctx, t.list)

@@ -32,7 +32,7 @@ type Command struct {
 
 // New returns a command. name stands for it in errors and reports.
 func New(kit *rediskit.Kit, name string, cfg Config) (*Command, error) {
-	link, err := direct.New(kit, "command", name, cfg.Scope)
+	link, err := direct.New(kit, "command", name, cfg.Scope, strings.ToUpper(cfg.Command))
 	if err != nil {
 		return nil, err
 	}

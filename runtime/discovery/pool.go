@@ -24,6 +24,7 @@ const maxAttempts = 3
 type Pool[C any] struct {
 	hub     *hub.Hub
 	watcher *Watcher
+	meter   hub.Meter
 	dial    func(Instance) (C, error)
 	members atomic.Pointer[members[C]]
 	calls   atomic.Uint64
@@ -48,6 +49,7 @@ func NewPool[C any](kit *rediskit.Kit, service string, dial func(Instance) (C, e
 	if p.watcher, err = watch(kit, service, p.follow, p.drain); err != nil {
 		return nil, err
 	}
+	p.meter = p.hub.Meter("discovery", service, "pick")
 	return p, nil
 }
 
@@ -65,7 +67,18 @@ func (p *Pool[C]) Instances(ctx context.Context) ([]Instance, error) { return p.
 // Close stops following the service and closes the clients, those in use when they are released.
 func (p *Pool[C]) Close() { p.watcher.Close() }
 
-func (p *Pool[C]) pick(ctx context.Context, keyed bool, hash uint64) (*Conn[C], error) {
+func (p *Pool[C]) pick(ctx context.Context, keyed bool, hash uint64) (conn *Conn[C], err error) {
+	if !p.meter.On() {
+		return p.choose(ctx, keyed, hash)
+	}
+	err = p.meter.Do(ctx, func(ctx context.Context) (err error) {
+		conn, err = p.choose(ctx, keyed, hash)
+		return err
+	})
+	return conn, err
+}
+
+func (p *Pool[C]) choose(ctx context.Context, keyed bool, hash uint64) (*Conn[C], error) {
 	for failures := 0; ; {
 		m, err := p.live(ctx)
 		if err != nil {

@@ -75,13 +75,16 @@ func watch(kit *rediskit.Kit, service string, onChange func([]Instance), onStop 
 		wakeup: make(chan struct{}, 1), stopped: make(chan struct{}), changed: make(chan struct{}),
 	}
 	w.life, w.stop = context.WithCancel(context.Background())
+	h.SetGauge(w, w.gauge)
 	running := h.Go(func(kitLife context.Context) {
 		defer close(w.stopped)
+		defer h.SetGauge(w, nil)
 		defer onStop()
 		defer context.AfterFunc(kitLife, w.stop)()
 		w.run()
 	})
 	if !running {
+		h.SetGauge(w, nil)
 		return nil, ErrClosed
 	}
 	return w, nil

@@ -12,6 +12,7 @@ import (
 	"github.com/rediskitgen/rediskit/runtime/internal/call"
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
 	"github.com/rediskitgen/rediskit/runtime/key"
+	"github.com/rediskitgen/rediskit/runtime/observe"
 	"github.com/rediskitgen/rediskit/runtime/rediskit"
 )
 
@@ -33,9 +34,10 @@ type Config struct {
 
 // Method is the fallback of one method with the result R. It is safe for concurrent use.
 type Method[R any] struct {
-	hub  *hub.Hub
-	name string
-	cfg  Config
+	hub   *hub.Hub
+	name  string
+	cfg   Config
+	meter hub.Meter
 
 	presetKey string
 	lastSeen  atomic.Pointer[string] // the preset as stored, for when Redis fails too
@@ -59,6 +61,7 @@ func New[R any](kit *rediskit.Kit, name string, cfg Config) (*Method[R], error) 
 	}
 	h := (*hub.Hub)(kit)
 	m := &Method[R]{hub: h, name: name, cfg: cfg, presetKey: h.Prefix() + "~preset:" + string(key.String(nil, name))}
+	m.meter = h.Meter("fallback", name, "call", hub.Setting("preset", cfg.Preset))
 	m.lastSeen.Store(new(string))
 	if cfg.Preset {
 		h.Go(m.follow)
@@ -68,14 +71,31 @@ func New[R any](kit *rediskit.Kit, name string, cfg Config) (*Method[R], error) 
 
 // Call returns what do returns, unless that is a failure and a fallback has an
 // answer. Not-found, the caller's other mistakes and its cancellation are no failures.
-func (m *Method[R]) Call(ctx context.Context, do func(context.Context) (R, error), sources Sources[R]) (R, error) {
-	result, err := do(ctx)
-	if err == nil || !m.failed(ctx, err) {
-		if !m.cfg.Cached {
-			call.From(ctx).Record(call.Inner)
+func (m *Method[R]) Call(ctx context.Context, do func(context.Context) (R, error), sources Sources[R]) (result R, err error) {
+	m.meter.Run(ctx, func(ctx context.Context) observe.Outcome {
+		if result, err = do(ctx); err == nil || !m.failed(ctx, err) {
+			if !m.cfg.Cached {
+				call.From(ctx).Record(call.Inner)
+			}
+			return outcomeOfAnswer(err)
 		}
-		return result, err
+		if result, err = m.replace(ctx, result, err, sources); err != nil {
+			return hub.OutcomeOf(err)
+		}
+		return observe.Fallback
+	})
+	return result, err
+}
+
+func outcomeOfAnswer(err error) observe.Outcome {
+	if errors.Is(err, context.Canceled) {
+		return observe.Canceled
 	}
+	return observe.OK
+}
+
+// replace returns the first fallback's answer to a call that failed with err.
+func (m *Method[R]) replace(ctx context.Context, result R, err error, sources Sources[R]) (R, error) {
 	if sources.Stale != nil {
 		if stale, ok := sources.Stale(ctx); ok {
 			return m.serve(ctx, stale, call.Stale, err)

@@ -116,7 +116,7 @@ func (a *attempt[R]) awaitCommit(hold *lease.Hold, end change) bool {
 // send writes the end of the call, and keeps trying while Redis is unavailable.
 func (a *attempt[R]) send(ctx context.Context, end change, blame bool) {
 	m := a.method
-	m.effects.Run(ctx, effect.Write{Subject: m.name, Key: a.key + a.token, Size: len(end.detail), Send: func(ctx context.Context) error {
+	m.effects.Run(ctx, effect.Write{Subject: m.name, Step: true, Key: a.key + a.token, Size: len(end.detail), Send: func(ctx context.Context) error {
 		// The failure first, so that a repeat which waits for the record finds it counted.
 		if blame {
 			if _, err := m.countFailures(ctx, a.by, a.token); errors.Is(err, hub.ErrUnavailable) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rediskitgen/rediskit/runtime/internal/durable"
+	"github.com/rediskitgen/rediskit/runtime/internal/hub"
 )
 
 const (
@@ -55,6 +56,14 @@ func (c Config) check() error {
 		return fmt.Errorf("MaxFailures is %d per %v; give a positive count and a period of 1ms to ten years", r.Count, r.Per)
 	}
 	return nil
+}
+
+func (c Config) policy() []string {
+	policy := []string{hub.Setting("ttl", c.TTL), durable.Setting(c.Durability)}
+	if c.countsFailures() {
+		policy = append(policy, fmt.Sprintf("maxfailures=%d/%v", c.MaxFailures.Count, c.MaxFailures.Per))
+	}
+	return policy
 }
 
 func (c Config) countsFailures() bool { return c.MaxFailures.Count > 0 }

@@ -20,6 +20,7 @@ import (
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
 	"github.com/rediskitgen/rediskit/runtime/internal/lease"
 	"github.com/rediskitgen/rediskit/runtime/key"
+	"github.com/rediskitgen/rediskit/runtime/observe"
 	"github.com/rediskitgen/rediskit/runtime/rediskit"
 )
 
@@ -40,6 +41,7 @@ type Method[R any] struct {
 	records *records
 	durable *durable.Checker
 	effects *effect.Runner
+	meter   hub.Meter
 
 	recordPrefix, failuresPrefix string
 	uncommitted                  sync.Map // inTransaction to record
@@ -73,6 +75,7 @@ func New[R any](kit *rediskit.Kit, name string, cfg Config) (*Method[R], error) 
 	return &Method[R]{
 		name: name, cfg: cfg, leaseLife: leaseLife,
 		hub: h, records: recordsOf(h), durable: checker, effects: effect.Of(h),
+		meter:          h.Meter("idempotent", name, "call", cfg.policy()...),
 		recordPrefix:   h.Prefix() + "~request:" + escaped + ":",
 		failuresPrefix: h.Prefix() + "~failures:" + escaped + ":",
 	}, nil
@@ -81,6 +84,21 @@ func New[R any](kit *rediskit.Kit, name string, cfg Config) (*Method[R], error) 
 // Call runs do unless the request has run before. If Redis cannot be reached it
 // does not run do, and the error matches rediskit.ErrUnavailable.
 func (m *Method[R]) Call(ctx context.Context, req Request, do func(context.Context) (R, error)) (result R, err error) {
+	m.meter.Run(ctx, func(ctx context.Context) observe.Outcome {
+		ran := false
+		result, err = m.call(ctx, req, func(ctx context.Context) (R, error) {
+			ran = true
+			return do(ctx)
+		})
+		if err == nil && !ran {
+			return observe.Replayed
+		}
+		return hub.OutcomeOf(err)
+	})
+	return result, err
+}
+
+func (m *Method[R]) call(ctx context.Context, req Request, do func(context.Context) (R, error)) (result R, err error) {
 	a, err := m.newAttempt(ctx, req)
 	if err != nil {
 		return result, err

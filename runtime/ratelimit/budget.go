@@ -67,6 +67,7 @@ func budgetOf(h *hub.Hub, name string, cfg Config) *budget {
 	return hub.Shared(h, fmt.Sprint(id, cfg), func() *budget {
 		b := &budget{hub: h, name: name, prefix: h.Prefix() + "~limit:" + id + ":", cfg: cfg, callers: callersOf(h)}
 		b.peers = headcountOf(h, h.Prefix()+"~instances:"+id)
+		h.SetGauge(b, b.gauge)
 		b.ledger = newLedger(h, cfg, b.peers, b.deposit)
 		if cfg.Lease > 0 {
 			h.OnClose(b.endLeases)

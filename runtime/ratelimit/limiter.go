@@ -22,6 +22,7 @@ type Limiter struct {
 	wait   time.Duration
 	outage Outage
 	budget *budget
+	meter  hub.Meter
 }
 
 // New returns a limiter without waiting for Redis. Limiters with one name,
@@ -39,7 +40,8 @@ func New(kit *rediskit.Kit, name string, cfg Config) (*Limiter, error) {
 	if err := cfg.check(); err != nil {
 		return nil, fmt.Errorf("ratelimit: %s: %w", name, err)
 	}
-	return &Limiter{name: name, wait: cfg.Wait, outage: cfg.Outage, budget: budgetOf((*hub.Hub)(kit), name, cfg)}, nil
+	h := (*hub.Hub)(kit)
+	return &Limiter{name: name, wait: cfg.Wait, outage: cfg.Outage, budget: budgetOf(h, name, cfg), meter: cfg.meter(h, name)}, nil
 }
 
 // Take takes one permit. Each value of by, the empty one too, has a budget of its own.
@@ -54,6 +56,9 @@ func (l *Limiter) TakeN(ctx context.Context, by string, cost int64) error {
 	var one [1]ticket
 	if err := l.For(by).Cost(cost).prepare(&one[0]); err != nil {
 		return err
+	}
+	if l.meter.On() {
+		return admitObserved(ctx, one[:])
 	}
 	return admit(ctx, one[:])
 }

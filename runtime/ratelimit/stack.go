@@ -58,7 +58,7 @@ func TakeAll(ctx context.Context, claims ...Claim) (Grant, error) {
 			claim.limiter.budget.markStacked()
 		}
 	}
-	if err := admit(ctx, tickets); err != nil {
+	if err := admitObserved(ctx, tickets); err != nil {
 		return Grant{}, err
 	}
 	return Grant{tickets}, nil

@@ -48,7 +48,9 @@ func List[K comparable, T, V any](ctx context.Context, s *Store[K, T], column st
 		return nil, "", s.wrap(err)
 	}
 	l := listing[K, T]{Store: s, column: i, prefix: string(prefix), descending: page.Descending}
-	rows, next, err = l.page(ctx, page)
+	span := s.meters.list.Begin(ctx)
+	rows, next, err = l.page(span.Context, page)
+	span.End(hub.OutcomeOf(err))
 	return rows, next, s.wrap(err)
 }
 

@@ -18,6 +18,13 @@ var (
 
 // Get returns the row with this key, or ErrNotFound.
 func (s *Store[K, T]) Get(ctx context.Context, key K) (T, error) {
+	span := s.meters.get.Begin(ctx)
+	row, err := s.get(span.Context, key)
+	span.End(hub.OutcomeOfLookup(err, ErrNotFound))
+	return row, err
+}
+
+func (s *Store[K, T]) get(ctx context.Context, key K) (T, error) {
 	var zero T
 	row := new(T)
 	id, err := s.idOf(key, row)
@@ -47,7 +54,9 @@ func (s *Store[K, T]) GetMany(ctx context.Context, keys []K) (map[K]T, error) {
 			return nil, s.wrap(err)
 		}
 	}
-	rows, err := s.fetch(ctx, ids)
+	span := s.meters.getMany.Begin(ctx)
+	rows, err := s.fetch(span.Context, ids)
+	span.End(hub.OutcomeOf(err))
 	if err != nil {
 		return nil, s.wrap(err)
 	}

@@ -35,6 +35,7 @@ type Store[K comparable, T any] struct {
 	hub    *hub.Hub
 	name   string
 	config Config
+	meters meters
 	setKey func(*T, K)
 	script *hub.Script
 	mapping[T]
@@ -61,10 +62,12 @@ func New[K comparable, T any](kit *rediskit.Kit, name string, cfg Config, schema
 	}
 	h := (*hub.Hub)(kit)
 	prefix := string(key.Escape([]byte(h.Prefix()+"~model:"), name)) + ":"
-	return &Store[K, T]{
-		hub: h, name: name, config: cfg, setKey: schema.SetKey,
+	s := &Store[K, T]{
+		hub: h, name: name, config: cfg, meters: newMeters(h, name, cfg), setKey: schema.SetKey,
 		script: m.newWriteScript(cfg.Tombstones), mapping: m, layout: newLayout(prefix, h.Sharded()),
-	}, nil
+	}
+	h.SetGauge(prefix, feedGauge(name, s.Status))
+	return s, nil
 }
 
 func (s *Store[K, T]) wrap(err error) error {

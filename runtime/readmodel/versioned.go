@@ -48,7 +48,7 @@ func NewVersioned[V any, K comparable, T any](kit *rediskit.Kit, name string, cf
 func (v *Versioned[K, T, V]) Apply(ctx context.Context, row T) error {
 	w, err := v.encode(statePut, &row)
 	if err == nil {
-		_, err = v.writes.Do(ctx, w)
+		err = sendOne(ctx, v.meters.apply, v.writes, w)
 	}
 	return v.wrap(err)
 }
@@ -59,7 +59,7 @@ func (v *Versioned[K, T, V]) ApplyMany(ctx context.Context, rows []T) error {
 	if err != nil {
 		return v.wrap(err)
 	}
-	return v.send(ctx, writes)
+	return v.meters.apply.Do(ctx, func(ctx context.Context) error { return v.send(ctx, writes) })
 }
 
 // Delete removes the row, unless the model has a newer version of it. From then
@@ -67,7 +67,7 @@ func (v *Versioned[K, T, V]) ApplyMany(ctx context.Context, rows []T) error {
 func (v *Versioned[K, T, V]) Delete(ctx context.Context, key K, version V) error {
 	w, err := v.encodeDelete(key, version)
 	if err == nil {
-		_, err = v.writes.Do(ctx, w)
+		err = sendOne(ctx, v.meters.delete, v.writes, w)
 	}
 	return v.wrap(err)
 }

@@ -41,7 +41,7 @@ type Script struct {
 
 // New returns a script, which Redis loads at its first use. name stands for it in errors and reports.
 func New(kit *rediskit.Kit, name string, cfg Config) (*Script, error) {
-	link, err := direct.New(kit, "script", name, cfg.Scope)
+	link, err := direct.New(kit, "script", name, cfg.Scope, hub.Setting("retry", cfg.Retry))
 	if err != nil {
 		return nil, err
 	}

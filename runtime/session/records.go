@@ -28,12 +28,14 @@ type records struct {
 	swaps     *hub.Batcher[swap, bool]
 	additions *hub.Batcher[addition, bool]
 	confirmed confirmations
+	meters    meters
 }
 
 func newRecords(h *hub.Hub, name string, cfg Config) *records {
 	return &records{
 		hub:       h,
 		name:      name,
+		meters:    newMeters(h, name, cfg),
 		prefix:    h.Prefix() + "~session:" + string(key.String(nil, name)) + ":",
 		max:       cfg.Max,
 		idle:      strconv.FormatInt(cfg.Idle.Milliseconds(), 10),
@@ -48,8 +50,8 @@ func (rs *records) rename(r *record, id string) { r.id, r.key = id, keyOf(rs.pre
 
 func (rs *records) restart(r *record) { r.deadline = rs.now(r.key) + rs.max.Milliseconds() }
 
-// create stores a session under a new id.
-func (rs *records) create(ctx context.Context, owner, body string) (record, error) {
+// insert stores a session under a new id.
+func (rs *records) insert(ctx context.Context, owner, body string) (record, error) {
 	for {
 		r := record{revision: lease.Token(), owner: owner, body: body}
 		rs.rename(&r, newID())
@@ -83,8 +85,8 @@ func (rs *records) add(ctx context.Context, r *record) (bool, error) {
 	return rs.additions.Do(ctx, listing)
 }
 
-// load reads a live session and renews its idle time.
-func (rs *records) load(ctx context.Context, id string) (record, error) {
+// fetch reads a live session and renews its idle time.
+func (rs *records) fetch(ctx context.Context, id string) (record, error) {
 	if !wellFormed(id) {
 		return record{}, ErrNotFound
 	}
@@ -135,10 +137,10 @@ func (rs *records) alive(ctx context.Context, r *record) (bool, error) {
 	return rs.listed(ctx, r)
 }
 
-// rewrite applies change to a session's record until no other write comes between reading and writing it.
-func (rs *records) rewrite(ctx context.Context, id string, change func(*record) error) (record, error) {
+// amend applies change to a session's record until no other write comes between reading and writing it.
+func (rs *records) amend(ctx context.Context, id string, change func(*record) error) (record, error) {
 	for pause := 100 * time.Microsecond; ; pause = min(2*pause, 100*time.Millisecond) {
-		old, err := rs.load(ctx, id)
+		old, err := rs.fetch(ctx, id)
 		if err != nil {
 			return record{}, err
 		}
@@ -187,7 +189,7 @@ func (rs *records) replace(ctx context.Context, old, next *record) (bool, error)
 	return written, nil
 }
 
-func (rs *records) destroy(ctx context.Context, id string) error {
+func (rs *records) remove(ctx context.Context, id string) error {
 	if !wellFormed(id) {
 		return nil
 	}

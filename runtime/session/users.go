@@ -65,9 +65,9 @@ func (rs *records) listed(ctx context.Context, r *record) (bool, error) {
 	return reply.Value != nil, nil
 }
 
-// destroyOwner goes on until the list is empty, which also catches a session
+// removeOwner goes on until the list is empty, which also catches a session
 // that was rotated after the list was read.
-func (rs *records) destroyOwner(ctx context.Context, owner string) error {
+func (rs *records) removeOwner(ctx context.Context, owner string) error {
 	var destroyed []any
 	for {
 		drain := drainScript.Command([]string{rs.listKey(owner)}, destroyed...)

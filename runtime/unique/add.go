@@ -28,7 +28,7 @@ var (
 func (c *Counter) Add(ctx context.Context, key wire.Name, value wire.Arg, at time.Time) error {
 	a, err := c.addition(key, value, at)
 	if err == nil {
-		err = c.add(ctx, a)
+		err = c.link.Meter.Do(ctx, func(ctx context.Context) error { return c.add(ctx, a) })
 	}
 	return c.link.Wrap(err)
 }

@@ -48,7 +48,8 @@ type Counter struct {
 
 // New returns a Counter. name stands for it in errors and reports.
 func New(kit *rediskit.Kit, name string, cfg Config) (*Counter, error) {
-	link, err := direct.New(kit, "unique", name, cfg.Scope)
+	link, err := direct.New(kit, "unique", name, cfg.Scope,
+		hub.Setting("per", cfg.Per), hub.Setting("zone", cfg.Zone), hub.Setting("keep", cfg.Keep))
 	if err != nil {
 		return nil, err
 	}

@@ -36,7 +36,9 @@ func (p *pass) runJob(ctx context.Context, j *job) {
 			}
 			ctx, cancel := context.WithTimeout(ctx, j.sink.config.Timeout)
 			defer cancel()
-			return record(guarded(func() error { return calls.apply(ctx, positions, j.bulk) }))
+			return record(guarded(func() error {
+				return j.sink.applies.Do(ctx, func(ctx context.Context) error { return calls.apply(ctx, positions, j.bulk) })
+			}))
 		})
 	})
 	if !recorded {

@@ -49,12 +49,13 @@ const (
 
 // Method queues the calls of one write method.
 type Method[A any] struct {
-	queue   *Queue
-	name    string
-	config  Config
-	handler Handler[A]
-	durable *durable.Checker
-	fields  map[string]bool
+	queue             *Queue
+	name              string
+	config            Config
+	handler           Handler[A]
+	durable           *durable.Checker
+	fields            map[string]bool
+	enqueues, applies hub.Meter
 }
 
 // sink is a Method without its type, as the flusher sees it.
@@ -63,6 +64,7 @@ type sink struct {
 	config  Config
 	kind    Kind
 	hasBulk bool
+	applies hub.Meter
 	// decode returns the calls with the given arguments, ready to run.
 	decode func(args []string) (decoded, error)
 }
@@ -93,13 +95,14 @@ func NewMethod[A any](q *Queue, name string, cfg Config, handler Handler[A]) (*M
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, m.wrap(err)
 	}
+	m.enqueues, m.applies = m.config.meters(q, name)
 	return m, nil
 }
 
 // Start has this instance apply the method's calls, whoever queued them, until
 // the Kit closes. It replaces any started method of the same name.
 func (m *Method[A]) Start() {
-	m.queue.enlist(&sink{m.name, m.config, m.handler.Kind, m.handler.Bulk != nil, m.decode})
+	m.queue.enlist(&sink{m.name, m.config, m.handler.Kind, m.handler.Bulk != nil, m.applies, m.decode})
 }
 
 func (q *Queue) enlist(s *sink) {
@@ -154,7 +157,9 @@ func (m *Method[A]) write(ctx context.Context, key string, args A, value *any, d
 		c.value, err = marshal(*value)
 	}
 	if err == nil {
-		err = m.enqueue(ctx, c)
+		span := m.enqueues.Begin(ctx)
+		err = m.enqueue(span.Context, c)
+		span.End(hub.OutcomeOf(err))
 	}
 	return m.wrap(err)
 }

@@ -83,6 +83,7 @@ func newQueue(h *hub.Hub, name string) *Queue {
 	q.overtakes = hub.NewBatcher(h, hub.Merge[overtake, overtake]{
 		Key: func(*overtake) string { return q.keys[0] }, Build: q.buildOvertake, Read: readOvertake,
 	})
+	h.SetGauge(q, q.gauge)
 	return q
 }
 

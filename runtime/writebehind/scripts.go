@@ -24,6 +24,7 @@ var (
 	reviveScript   = script("shared", "revive")
 	doubtScript    = script("shared", "doubt").Repeatable()
 	lettersScript  = script("shared", "letters").Repeatable()
+	newestScript   = script("shared", "newest").Repeatable()
 	keysScript     = script("shared", "keys").Repeatable()
 )
 

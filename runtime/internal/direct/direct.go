@@ -17,6 +17,7 @@ import (
 type Link struct {
 	Hub     *hub.Hub
 	Effects *effect.Runner
+	Meter   hub.Meter
 	Name    string
 	// Prefix starts every key that is not raw.
 	Prefix string
@@ -27,7 +28,7 @@ type Link struct {
 }
 
 // New returns a link whose errors start with pkg and name, and whose keys are apart from other scopes'.
-func New(kit *rediskit.Kit, pkg, name, scope string) (*Link, error) {
+func New(kit *rediskit.Kit, pkg, name, scope string, policy ...string) (*Link, error) {
 	if kit == nil {
 		return nil, fmt.Errorf("%s: the Kit is nil", pkg)
 	}
@@ -36,6 +37,7 @@ func New(kit *rediskit.Kit, pkg, name, scope string) (*Link, error) {
 	}
 	h := (*hub.Hub)(kit)
 	l := &Link{Hub: h, Effects: effect.Of(h), Name: name, Prefix: h.Prefix(), pkg: pkg}
+	l.Meter = h.Meter(pkg, rediskit.Scoped(name, scope), "call", policy...)
 	l.once, l.repeatable = pipeline(h, "once"), pipeline(h, "repeatable")
 	if scope != "" {
 		l.Prefix += "~name:" + string(key.String(nil, scope)) + ":"
@@ -85,11 +87,13 @@ func (l *Link) Reply(value any, err error) wire.Reply {
 
 // Do sends a command, in a pipeline with those of concurrent calls.
 func (l *Link) Do(ctx context.Context, c hub.Command) (any, error) {
+	span := l.Meter.Begin(ctx)
 	pipeline := l.once
 	if c.Repeatable {
 		pipeline = l.repeatable
 	}
-	reply, err := pipeline.Do(ctx, c)
+	reply, err := pipeline.Do(span.Context, c)
+	span.End(hub.OutcomeOf(err))
 	return reply.Value, err
 }
 

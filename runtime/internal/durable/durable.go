@@ -129,3 +129,11 @@ func (s *settings) judge(keys Keys) error {
 func refuse(format string, args ...any) error {
 	return fmt.Errorf("%w: %s, or accept the risk with durability=memory", ErrNotDurable, fmt.Sprintf(format, args...))
 }
+
+// Setting returns the level as part of a policy, where the default is left out.
+func Setting(level Level) string {
+	if level == Memory {
+		return "durability=memory"
+	}
+	return ""
+}

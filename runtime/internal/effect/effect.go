@@ -10,6 +10,7 @@ import (
 
 	"github.com/rediskitgen/rediskit/runtime/internal/call"
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
+	"github.com/rediskitgen/rediskit/runtime/observe"
 )
 
 var (
@@ -31,6 +32,8 @@ type Write struct {
 	Send func(context.Context) error
 	// Err is why the write could not be prepared. It is reported, and nothing is sent.
 	Err error
+	// Step says that the write is part of a call that observers hear of, and no call of its own.
+	Step bool
 
 	release func() // called after the last attempt
 }
@@ -47,6 +50,7 @@ func Of(h *hub.Hub) *Runner {
 	return hub.Shared(h, "", func() *Runner {
 		r := &Runner{hub: h}
 		r.backlog.start(h)
+		h.SetGauge(r, func(context.Context) observe.State { return observe.State{Effects: int(r.backlog.writes.Load())} })
 		return r
 	})
 }
@@ -72,7 +76,7 @@ func (r *Runner) attempt(ctx context.Context, w Write) {
 		r.backlog.add(w)
 		return
 	}
-	err := w.Send(ctx)
+	err := r.send(ctx, &w)
 	if !passing(ctx, err) {
 		w.finish(r.hub, err)
 		return
@@ -81,6 +85,13 @@ func (r *Runner) attempt(ctx context.Context, w Write) {
 		r.hub.Report(eventRetry, w.Subject, err)
 	}
 	r.backlog.add(w)
+}
+
+func (r *Runner) send(ctx context.Context, w *Write) error {
+	if r.hub.Observed() && !w.Step {
+		return r.hub.Meter("effect", w.Subject, "send").Do(ctx, w.Send)
+	}
+	return w.Send(ctx)
 }
 
 // passing reports whether another attempt could succeed where this one failed.

@@ -47,6 +47,7 @@ func Of(h *hub.Hub) *Fences {
 		f.changes.hub, f.changes.channel = h, h.Prefix()+"~evicted"
 		f.steps = newSteps(h, f.changes.channel)
 		h.OnClose(f.drain)
+		h.SetGauge(f, f.gauge)
 		return f
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
+	"github.com/rediskitgen/rediskit/runtime/observe"
 )
 
 const (
@@ -52,6 +53,12 @@ func (f *Fences) Unsent(keys ...string) bool {
 	f.unsent.mu.RLock()
 	defer f.unsent.mu.RUnlock()
 	return slices.ContainsFunc(keys, func(key string) bool { return f.unsent.kept[key] != nil })
+}
+
+func (f *Fences) gauge(context.Context) observe.State {
+	f.unsent.mu.RLock()
+	defer f.unsent.mu.RUnlock()
+	return observe.State{Evictions: len(f.unsent.kept)}
 }
 
 func (f *Fences) keep(name string, targets []Target, writer string, delay time.Duration, cause error) {

@@ -41,10 +41,12 @@ type tally struct {
 	quietUntil    time.Duration
 }
 
-// Report counts an event and logs it, at most once per quiet period for each
-// subject. A subject is the name of a method or the like, never a user's data.
+// Report counts an event, tells the observers and logs it, at most once per quiet
+// period for each subject. A subject is the name of a method or the like, never a
+// user's data.
 func (h *Hub) Report(event Event, subject string, err error) {
 	times := h.events.add(event.Kind, subject)
+	h.watchers.tell(event, subject, err)
 	if times == 0 {
 		return
 	}

@@ -32,11 +32,12 @@ type Hub struct {
 	// slotted means a Cluster, where one command reaches one slot.
 	slotted, readsReplicas bool
 
-	events  events
-	workers workers
-	plain   *Batcher[Command, Reply]
-	shared  sync.Map
-	outages atomic.Uint64
+	events   events
+	watchers watchers
+	workers  workers
+	plain    *Batcher[Command, Reply]
+	shared   sync.Map
+	outages  atomic.Uint64
 
 	life       context.Context
 	stop       context.CancelFunc
