@@ -23,7 +23,7 @@ func followCluster(h *Hub, client *redis.ClusterClient) shards {
 	h.Go(func(ctx context.Context) {
 		for {
 			ranges, err := bounded(ctx, topologyRefresh, func(ctx context.Context) ([]redis.ClusterSlot, error) {
-				return client.ClusterSlots(ctx).Result() //nolint:staticcheck // the client routes by it too, so an ACL needs no other
+				return client.ClusterSlots(ctx).Result() //nolint:staticcheck // every supported server has it, and it lists each range with its master first
 			})
 			wait := probeInterval
 			if err == nil {
