@@ -15,7 +15,10 @@ import (
 const noWait = "-"
 
 // overtake is a request to overtake.lua, or its answer.
-type overtake struct{ key, id, mark string }
+type overtake struct {
+	key, id, mark string
+	committed     bool
+}
 
 // Direct runs write, which goes straight to the sink, once the calls queued for
 // its keys are applied; they would otherwise overwrite it later. If that cannot
@@ -24,14 +27,14 @@ func Direct[R any](ctx context.Context, q *Queue, keys []string, write func(cont
 	if q.flushing(ctx) {
 		return write(ctx)
 	}
-	marks, err := q.overtake(ctx, keys, "")
+	marks, err := q.overtake(ctx, keys, overtake{})
 	if err != nil {
 		q.restore(ctx, marks)
 		return result, q.refuseDirect(ctx, err)
 	}
 	result, err = write(ctx)
 	q.restoreIfFailed(ctx, marks, err)
-	q.afterCommit(ctx, err, func() error { _, err := q.overtake(ctx, keys, ""); return err })
+	q.afterCommit(ctx, err, func() error { _, err := q.overtake(ctx, keys, overtake{committed: true}); return err })
 	return result, err
 }
 
@@ -65,14 +68,30 @@ func DirectUnknown[R any](ctx context.Context, q *Queue, keys func(R) []string, 
 	}
 	result, err = write(ctx)
 	if keys != nil && call.OutcomeOf(ctx, err) != call.Failed {
-		marks, failure := q.overtake(context.WithoutCancel(ctx), keys(result), noWait)
-		if failure != nil {
-			q.hub.Report(eventFailed, q.name, failure)
-		}
-		q.restoreIfFailed(ctx, marks, err)
+		q.supersede(ctx, keys(result))
 	}
 	q.afterCommit(ctx, err, func() error { _, _, err := q.outwait(ctx, q.patience); return err })
 	return result, err
+}
+
+// supersede takes the dead letters of keys that a write has changed, or will have if its transaction commits.
+func (q *Queue) supersede(ctx context.Context, keys []string) {
+	take := func(committed bool) []any {
+		marks, err := q.overtake(context.WithoutCancel(ctx), keys, overtake{id: noWait, committed: committed})
+		if err != nil {
+			q.hub.Report(eventFailed, q.name, err)
+		}
+		return marks
+	}
+	tx := call.From(ctx).Tx
+	marks := take(tx == nil)
+	tx.OnEnd(func(outcome call.Outcome) {
+		if outcome == call.Failed {
+			q.restore(ctx, marks)
+		} else {
+			take(true)
+		}
+	})
 }
 
 // afterCommit waits again once a direct write has committed. A call that was
@@ -109,11 +128,11 @@ func (q *Queue) refuseDirect(ctx context.Context, err error) error {
 	return q.wrap(fmt.Errorf("the write was not made, since queued calls could overwrite it: %w", err))
 }
 
-// overtake waits for the keys' calls, and returns the marks that it took from replayable as HSET takes them.
-func (q *Queue) overtake(ctx context.Context, keys []string, id string) (marks []any, err error) {
+// overtake waits for the keys' calls, and returns the marks that it took from replayable as restore.lua takes them.
+func (q *Queue) overtake(ctx context.Context, keys []string, how overtake) (marks []any, err error) {
 	waiting := make([]overtake, len(keys))
 	for i, key := range keys {
-		waiting[i] = overtake{key: key, id: id}
+		waiting[i] = overtake{key: key, id: how.id, committed: how.committed}
 	}
 	ask := func() (left bool, err error) {
 		if err := ctx.Err(); err != nil {
@@ -162,17 +181,15 @@ func (q *Queue) restore(ctx context.Context, marks []any) {
 	if len(marks) == 0 {
 		return
 	}
-	key := q.keys[replayableKey]
-	command := hub.Command{Key: key, Args: append([]any{"hset", key}, marks...), Repeatable: true}
-	if _, err := q.hub.Do(context.WithoutCancel(ctx), command); err != nil {
+	if _, err := q.run(context.WithoutCancel(ctx), restoreScript, marks...); err != nil {
 		q.hub.Report(eventFailed, q.name, err)
 	}
 }
 
 func (q *Queue) buildOvertake(writes []overtake) hub.Command {
-	command := q.begin(overtakeScript, replayableKey, 2*len(writes))
+	command := q.begin(overtakeScript, replayableKey, 3*len(writes))
 	for i := range writes {
-		command.Args = append(command.Args, &writes[i].key, &writes[i].id)
+		command.Args = append(command.Args, &writes[i].key, &writes[i].id, writes[i].committed)
 	}
 	return command
 }

@@ -51,23 +51,36 @@ func TestReplaySkipsSupersededWrites(t *testing.T) {
 	rolledBack := func(in *instance) {
 		_ = rediskit.Transaction(in.t.Context(), func(ctx context.Context) error { must(in.t, in.direct(ctx, "a", 2)); return errSink })
 	}
+	duringARollback := func(other func(*instance)) func(*instance) {
+		return func(in *instance) {
+			_ = rediskit.Transaction(in.t.Context(), func(ctx context.Context) error {
+				must(in.t, in.direct(ctx, "a", 2))
+				other(in)
+				return errSink
+			})
+		}
+	}
 	unknown := func(key string) func(*instance) { return func(in *instance) { in.directUnknown(key, 2) } }
 	each(t, func(t *testing.T, in *instance, _ *redistest.Server) {
 		for name, tc := range map[string]struct {
 			later              func(*instance)
 			queued, superseded int
 		}{
-			"nothing":              {func(*instance) {}, 1, 0},
-			"another key":          {func(in *instance) { in.write("put", "b", 2); in.flush() }, 1, 0},
-			"an applied write":     {func(in *instance) { in.write("delete", "a", 0); in.flush() }, 0, 1},
-			"a queued write":       {func(in *instance) { in.write("put", "a", 2) }, 0, 1},
-			"a direct write":       {func(in *instance) { must(t, in.direct(t.Context(), "a", 2)) }, 0, 1},
-			"a failed direct one":  {func(in *instance) { in.db.fail("direct a=2"); _ = in.direct(t.Context(), "a", 2) }, 1, 0},
-			"a rolled back one":    {rolledBack, 1, 0},
-			"a key from a result":  {unknown("a"), 0, 1},
-			"another result":       {unknown("b"), 1, 0},
-			"a second letter":      {func(in *instance) { in.kill("put", "a", 2) }, 2, 0},
-			"a write and a letter": {func(in *instance) { in.write("put", "a", 2); in.flush(); in.kill("put", "a", 3) }, 1, 1},
+			"nothing":               {func(*instance) {}, 1, 0},
+			"another key":           {func(in *instance) { in.write("put", "b", 2); in.flush() }, 1, 0},
+			"an applied write":      {func(in *instance) { in.write("delete", "a", 0); in.flush() }, 0, 1},
+			"a queued write":        {func(in *instance) { in.write("put", "a", 2) }, 0, 1},
+			"a direct write":        {func(in *instance) { must(t, in.direct(t.Context(), "a", 2)) }, 0, 1},
+			"a failed direct one":   {func(in *instance) { in.db.fail("direct a=2"); _ = in.direct(t.Context(), "a", 2) }, 1, 0},
+			"a rolled back one":     {rolledBack, 1, 0},
+			"direct, in a rollback": {duringARollback(func(in *instance) { must(t, in.direct(t.Context(), "a", 3)) }), 0, 1},
+			"queued, in a rollback": {duringARollback(func(in *instance) { in.write("put", "a", 3); in.flush() }), 0, 1},
+			"result, in a rollback": {duringARollback(unknown("a")), 0, 1},
+			"two rollbacks":         {duringARollback(rolledBack), 1, 0},
+			"a key from a result":   {unknown("a"), 0, 1},
+			"another result":        {unknown("b"), 1, 0},
+			"a second letter":       {func(in *instance) { in.kill("put", "a", 2) }, 2, 0},
+			"a write and a letter":  {func(in *instance) { in.write("put", "a", 2); in.flush(); in.kill("put", "a", 3) }, 1, 1},
 		} {
 			in.kill("put", "a", 1)
 			tc.later(in)

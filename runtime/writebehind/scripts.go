@@ -22,6 +22,7 @@ var (
 	pageScript     = script("shared", "page").Repeatable()
 	settleScript   = script("shared", "settle").Repeatable()
 	reviveScript   = script("shared", "revive")
+	restoreScript  = script("shared", "restore").Repeatable()
 	doubtScript    = script("shared", "doubt").Repeatable()
 	lettersScript  = script("shared", "letters").Repeatable()
 	newestScript   = script("shared", "newest").Repeatable()

@@ -23,7 +23,7 @@ for i = 4, #ARGV, 2 do
       local letter = redis.call('XADD', dead, '*', unpack(fields))
       redis.call('HSETNX', replayable, key, fields[REPLAY] == '' and letter or fields[REPLAY])
     elseif fields and fields[REPLAY] == '' then
-      redis.call('HDEL', replayable, key)
+      redis.call('HDEL', replayable, key, TAKEN .. key)
     elseif fields then -- a replayed call supersedes only the letters that were written before it
       local first = redis.call('HGET', replayable, key)
       if first and precedes(first, fields[REPLAY]) then redis.call('HSET', replayable, key, fields[REPLAY]) end

@@ -4,12 +4,13 @@
 --   latest      hash: for each key with queued calls, the id of its last
 --   dead        stream: the dead letters, with a call's fields and then error
 --   replayable  hash: for a key, the origin of its first dead letter that no write has superseded;
---               for WILDCARD, the id of the last letter that preceded a write to unnamed keys
+--               for WILDCARD, the id of the last letter that preceded a write to unnamed keys;
+--               for TAKEN and a key, its mark while a direct write may yet fail
 --   retries     hash: for a key whose oldest call failed, "attempts due", due in milliseconds
 --   lease       the token of the instance that is flushing
 local calls, latest, dead, replayable, retries, lease = unpack(KEYS)
 local VERSION, KEY, METHOD, ARGS, VALUE, REPLAY = 2, 4, 6, 8, 10, 12
-local WILDCARD = '~wildcard'
+local WILDCARD, TAKEN = '~wildcard', '~taken:'
 
 local function precedes(a, b)
   local a_ms, a_n = string.match(a, '(%d+)-(%d+)')
