@@ -17,6 +17,8 @@ func (a *BloomAdd) link(d *Directive) {
 			d.ErrorAt(t.Pos, "%s leaves a part of the key open, and a filter holds whole keys; give every argument a value", t.Text)
 		case behind != nil && (behind.Set == nil || behind.Set.Entry.Text != t.Text):
 			d.ErrorAt(t.Pos, "a rebuild would miss %s while this call is queued; name it in set=, or make this write direct", t.Text)
+		case CacheOf(t.Method) != nil && !namedEvictions(d.Method)[t.Text]:
+			CacheOf(t.Method).noteEviction(d.Method.String() + ": " + t.Text)
 		}
 	}
 }
@@ -24,15 +26,7 @@ func (a *BloomAdd) link(d *Directive) {
 // EvictsOf returns m's evict lines, and one more for the cached reads that only
 // its bloom add= names: a cached not-found would otherwise hide the new row.
 func EvictsOf(m *Method) []*Evict {
-	evicts, implied, named := Specs[*Evict](m.Directives), new(Evict), map[string]bool{}
-	if set := StoredBy(m); set != nil && set.Entry.Target != nil {
-		named[set.Entry.Text] = true
-	}
-	for _, evict := range evicts {
-		for _, e := range evict.Targets {
-			named[e.Text] = true
-		}
-	}
+	evicts, implied, named := Specs[*Evict](m.Directives), new(Evict), namedEvictions(m)
 	for _, add := range Specs[*BloomAdd](m.Directives) {
 		for _, t := range add.Targets {
 			if c := CacheOf(t.Method); c != nil && !named[t.Text] {
@@ -44,6 +38,20 @@ func EvictsOf(m *Method) []*Evict {
 		return evicts
 	}
 	return append(evicts, implied)
+}
+
+// namedEvictions returns the texts of the targets in m's evict lines and set=.
+func namedEvictions(m *Method) map[string]bool {
+	named := map[string]bool{}
+	if set := StoredBy(m); set != nil && set.Entry.Target != nil {
+		named[set.Entry.Text] = true
+	}
+	for _, evict := range Specs[*Evict](m.Directives) {
+		for _, e := range evict.Targets {
+			named[e.Text] = true
+		}
+	}
+	return named
 }
 
 func isBrokenFilter(d *Directive) bool { return d.Def.Name == "bloom" && d.Spec == nil }
