@@ -1079,7 +1079,8 @@ func (r *redisFleetBalancer) Any(ctx context.Context, user int) (string, error) 
 		return "", err
 	}
 	defer conn.Release()
-	return conn.Client.Any(ctx, user)
+	result, err := conn.Client.Any(ctx, user)
+	return result, conn.Check(ctx, err)
 }
 
 func (r *redisFleetBalancer) Sticky(ctx context.Context, user int) (string, error) {
@@ -1088,7 +1089,8 @@ func (r *redisFleetBalancer) Sticky(ctx context.Context, user int) (string, erro
 		return "", err
 	}
 	defer conn.Release()
-	return conn.Client.Sticky(ctx, user)
+	result, err := conn.Client.Sticky(ctx, user)
+	return result, conn.Check(ctx, err)
 }
 
 // RedisPaymentsConfig configures a RedisPayments. It starts with the values of the directives.

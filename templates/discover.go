@@ -71,7 +71,8 @@ func (b balancer) declare(m *method, closes bool) {
 		conn := c.checked("conn", b.pick(c))
 		c.add(jen.Defer().Add(conn).Dot("Release").Call())
 		c.inner = jen.Add(conn).Dot("Client")
-		c.proceed()
+		values, err := c.run()
+		c.returnValues(values, jen.Add(conn).Dot("Check").Call(c.ctx(), err))
 	}
 	w.declare(jen.Func().Params(jen.Id(w.receiver).Op("*").Id(b.name).Add(w.typeArgs())).Id(m.Name).
 		Params(m.declareParams(m.Params)...).Add(w.results(m.Signature)).Block(c.body...))

@@ -89,5 +89,6 @@ func (r *redisGreeterBalancer) Who(ctx context.Context) (string, error) {
 		return "", err
 	}
 	defer conn.Release()
-	return conn.Client.Who(ctx)
+	result, err := conn.Client.Who(ctx)
+	return result, conn.Check(ctx, err)
 }

@@ -384,6 +384,12 @@ func NewRedisCatalog(kit *rediskit.Kit, dial func(discovery.Instance) (Catalog, 
 		return nil, err
 	}
 	inner.pool = r.pool
+	built := false
+	defer func() {
+		if !built {
+			r.pool.Close()
+		}
+	}()
 	if r.breaker, err = breaker.New(kit, rediskit.Scoped("main-p3u5.Catalog", cfg.Name), cfg.Breaker); err != nil {
 		return nil, err
 	}
@@ -395,6 +401,7 @@ func NewRedisCatalog(kit *rediskit.Kit, dial func(discovery.Instance) (Catalog, 
 	if err := rediskit.Claim(kit, "github.com/rediskitgen/rediskit/examples/system.Catalog", cfg.Name); err != nil {
 		return nil, err
 	}
+	built = true
 	return r, nil
 }
 
@@ -432,7 +439,8 @@ func (r *redisCatalogBalancer) Page(ctx context.Context, name string) (Page, err
 		return Page{}, err
 	}
 	defer conn.Release()
-	return conn.Client.Page(ctx, name)
+	result, err := conn.Client.Page(ctx, name)
+	return result, conn.Check(ctx, err)
 }
 
 // Breaker returns the breaker, to read its state or force it.

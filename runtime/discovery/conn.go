@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"maps"
+	"net"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -46,6 +47,21 @@ func (c *Conn[C]) Release() {
 	if c.users.Add(-1) == retired {
 		c.closeLater()
 	}
+}
+
+// Check returns err, the outcome of a call made with ctx on the client. If it
+// says that no connection could be made, the instance is passed over for a
+// second, since one that was killed stays listed until its lease ends.
+func (c *Conn[C]) Check(ctx context.Context, err error) error {
+	if err != nil && unreachable(ctx, err) {
+		c.shun(err)
+	}
+	return err
+}
+
+func unreachable(ctx context.Context, err error) bool {
+	op, ok := errors.AsType[*net.OpError](err)
+	return ok && op.Op == "dial" && ctx.Err() == nil
 }
 
 func (c *Conn[C]) acquire() bool {

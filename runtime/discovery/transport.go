@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -84,7 +83,7 @@ func (t *Transport) send(req *http.Request, body io.ReadCloser) (resp *http.Resp
 	}
 	defer conn.Release()
 	resp, err = conn.Client.transport.RoundTrip(conn.Client.address(req, body))
-	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" && req.Context().Err() == nil {
+	if unreachable(req.Context(), err) {
 		conn.shun(err)
 		return nil, true, err
 	}
