@@ -6,7 +6,7 @@ import (
 	"go/types"
 	"time"
 
-	"github.com/rediskitgen/rediskit/runtime/session"
+	"github.com/rediskitgen/rediskit/internal/cookie"
 )
 
 func init() {
@@ -51,7 +51,7 @@ type Session struct {
 func checkSession(d *Directive) Spec {
 	s := &Session{Name: cmp.Or(d.String("name"), d.Decl.Name), Cookie: d.String("cookie"), Domain: d.String("domain")}
 	s.readLifetimes(d)
-	if err := session.CheckCookie(cmp.Or(s.Cookie, "default"), s.Domain, false); err != nil {
+	if err := cookie.Check(cmp.Or(s.Cookie, "default"), s.Domain, false); err != nil {
 		d.Errorf("%v", err)
 	}
 	if d.Decl.TypeParams != nil {

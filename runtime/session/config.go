@@ -2,10 +2,11 @@ package session
 
 import (
 	"fmt"
-	"net/http"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/rediskitgen/rediskit/internal/cookie"
 )
 
 // The lifetimes that a zero Config stands for.
@@ -67,26 +68,7 @@ func (c Config) check() error {
 	if c.Idle > c.Max {
 		return fmt.Errorf("session: Idle (%v) is longer than Max (%v); raise Max", c.Idle, c.Max)
 	}
-	return CheckCookie(c.Cookie, c.Domain, c.Insecure)
-}
-
-// CheckCookie returns an error if browsers would drop a cookie with these settings.
-func CheckCookie(name, domain string, insecure bool) error {
-	if (&http.Cookie{Name: name}).Valid() != nil {
-		return fmt.Errorf("session: %q cannot name a cookie; use letters, digits, - and _", name)
-	}
-	if (&http.Cookie{Name: name, Domain: domain}).Valid() != nil {
-		return fmt.Errorf("session: %q is not a cookie domain; write it like example.com, with no scheme or port", domain)
-	}
-	lower := strings.ToLower(name)
-	hostOnly := strings.HasPrefix(lower, "__host-")
-	if hostOnly && domain != "" {
-		return fmt.Errorf("session: browsers refuse a domain on the cookie %s; drop the domain or the prefix", name)
-	}
-	if insecure && (hostOnly || strings.HasPrefix(lower, "__secure-")) {
-		return fmt.Errorf("session: browsers refuse the cookie %s unless it is Secure; drop Insecure or the prefix", name)
-	}
-	return nil
+	return cookie.Check(c.Cookie, c.Domain, c.Insecure)
 }
 
 func defaultCookie(prefix, name string) string {
