@@ -7,7 +7,7 @@ replace github.com/rediskitgen/rediskit => ../..
 require (
 	github.com/go-mysql-org/go-mysql v1.17.1
 	github.com/go-sql-driver/mysql v1.11.0
-	github.com/rediskitgen/rediskit v0.0.0
+	github.com/rediskitgen/rediskit v0.0.0-00010101000000-000000000000
 	golang.org/x/text v0.45.0
 )
 

@@ -7,7 +7,7 @@ replace github.com/rediskitgen/rediskit => ../..
 require (
 	github.com/jackc/pglogrepl v0.0.0-20251213150135-2e8d0df862c1
 	github.com/jackc/pgx/v5 v5.14.1
-	github.com/rediskitgen/rediskit v0.0.0
+	github.com/rediskitgen/rediskit v0.0.0-00010101000000-000000000000
 )
 
 require (
