@@ -72,7 +72,7 @@ func TestAnInstanceDistrustsEntriesThatItCouldNotEvict(t *testing.T) {
 	in, client := newInstance(t, server.Kit(), newSource()), server.Client()
 	in.expect(1, 1)
 	in.expect(2, 1)
-	must(t, client.ConfigSet(t.Context(), "min-replicas-to-write", "1").Err()) // reads go on
+	must(t, client.Do(t.Context(), "acl", "setuser", "default", "-set", "-del").Err()) // reads and probes go on
 	in.set(1, 2)
 	in.expect(1, 2)
 	in.expectFrom(rediskit.SourceRedis, 2, 1)
@@ -81,9 +81,23 @@ func TestAnInstanceDistrustsEntriesThatItCouldNotEvict(t *testing.T) {
 	}
 
 	// Close waits for the replay.
-	must(t, client.ConfigSet(t.Context(), "min-replicas-to-write", "0").Err())
+	must(t, client.Do(t.Context(), "acl", "setuser", "default", "+set", "+del").Err())
 	must(t, in.kit.Close(t.Context()))
 	newInstance(t, server.Kit(), in.src).expect(1, 2)
+}
+
+func TestNobodyTrustsAServerThatRefusesWrites(t *testing.T) {
+	t.Parallel()
+	server, src := redistest.Real(t), newSource()
+	writer, reader := newInstance(t, server.Kit(), src), newInstance(t, server.Kit(), src)
+	reader.await(rediskit.SourceRedis, 1, 1)
+	must(t, server.Client().ConfigSet(t.Context(), "min-replicas-to-write", "1").Err())
+	writer.set(1, 2)
+	awaitEvent(t, "redis.readonly", reader)
+	reader.expect(1, 2)
+
+	must(t, server.Client().ConfigSet(t.Context(), "min-replicas-to-write", "0").Err())
+	reader.await(rediskit.SourceRedis, 1, 2)
 }
 
 func TestAFullServerStillEvicts(t *testing.T) {

@@ -3,6 +3,7 @@ package hub
 import (
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"log/slog"
 	"strconv"
@@ -12,7 +13,8 @@ import (
 
 const (
 	probeInterval = 200 * time.Millisecond
-	clockRefresh  = 5 * time.Second
+	// busyProbeInterval is for a node whose calls succeed, which does not show that it takes writes.
+	busyProbeInterval = 600 * time.Millisecond
 	// settlePeriod gives other instances time to notice that an outage is over and
 	// replay their evictions. go-redis redials a refusing server once a second.
 	settlePeriod = 2 * time.Second
@@ -23,9 +25,10 @@ var (
 	clockSource string
 	clockScript = NewScript(clockSource).Repeatable()
 
-	eventFailure = Event{"redis.failure", slog.LevelWarn, "a round trip failed"}
-	eventDown    = Event{"redis.down", slog.LevelError, "Redis is down; calls no longer wait for it"}
-	eventUp      = Event{"redis.up", slog.LevelInfo, "Redis is back"}
+	eventFailure  = Event{"redis.failure", slog.LevelWarn, "a round trip failed"}
+	eventDown     = Event{"redis.down", slog.LevelError, "Redis is down; calls no longer wait for it"}
+	eventReadOnly = Event{"redis.readonly", slog.LevelError, "Redis refuses writes; the cache is bypassed"}
+	eventUp       = Event{"redis.up", slog.LevelInfo, "Redis is back"}
 )
 
 // Node is the health and the clock of one Redis master.
@@ -35,6 +38,7 @@ type Node struct {
 	tag  atomic.Pointer[string] // a hash tag that reaches this node
 
 	down     atomic.Bool
+	readOnly atomic.Bool
 	settleAt atomic.Int64 // an Uptime; zero once it has passed
 	outages  atomic.Uint64
 	epoch    atomic.Int64 // the server's time, in Unix nanoseconds, at Uptime zero
@@ -57,10 +61,10 @@ func newNode(h *Hub, name, tag string) *Node {
 // and a separate probe have failed until a probe succeeds.
 func (n *Node) Up() bool { return !n.down.Load() }
 
-// Settled reports whether the node is up, and has been for long enough that
+// Settled reports whether the node is up and takes writes, and has for long enough that
 // evictions which were kept during an outage have landed.
 func (n *Node) Settled() bool {
-	if n.down.Load() {
+	if n.down.Load() || n.readOnly.Load() {
 		return false
 	}
 	at := n.settleAt.Load()
@@ -73,7 +77,7 @@ func (n *Node) Settled() bool {
 // Outages counts the times that the node went down.
 func (n *Node) Outages() uint64 { return n.outages.Load() }
 
-// Outages counts the times that any node went down.
+// Outages counts the times that any node went down or began to refuse writes.
 func (h *Hub) Outages() uint64 { return h.outages.Load() }
 
 // Now estimates the server's clock without a round trip. Before the first
@@ -111,24 +115,25 @@ func (n *Node) wake() {
 	}
 }
 
-// monitor probes the node after a failure, while it is down, and while it is watched and idle.
+// monitor probes the node after a failure, while it is down, and while it is watched.
 func (n *Node) monitor(ctx context.Context) {
 	defer n.down.Store(false) // nobody is left to see it come back, so calls must try
+	defer n.readOnly.Store(false)
 	var failing bool
-	var nextClock time.Duration
+	var nextProbe time.Duration
 	for !n.retired.Load() {
 		watched := n.hub.roster.watched.Load()
 		if failure := n.failure.Swap(nil); failure != nil {
 			n.hub.Report(eventFailure, n.name, *failure)
 			failing = true
 		}
-		if failing || watched && (!n.heard.Swap(false) || Uptime() >= nextClock) {
+		if failing || watched && (!n.heard.Swap(false) || Uptime() >= nextProbe) {
 			err := n.probe(ctx)
 			if ctx.Err() != nil {
 				return
 			}
 			n.record(err, failing)
-			failing, nextClock = err != nil, Uptime()+clockRefresh
+			failing, nextProbe = err != nil, Uptime()+busyProbeInterval
 		}
 		var tick <-chan time.Time
 		if failing || watched {
@@ -170,13 +175,29 @@ func (n *Node) probe(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if len(clock) != 2 {
+	if len(clock) != 3 {
 		return fmt.Errorf("rediskit: TIME answered %q", clock)
 	}
 	seconds, _ := strconv.ParseInt(clock[0], 10, 64)
 	micros, _ := strconv.ParseInt(clock[1], 10, 64)
 	n.SetClock(time.Unix(seconds, micros*1000), sent)
+	n.recordWrites(clock[2])
 	return nil
+}
+
+// recordWrites notes why the node refuses writes, if it does. A demoted master still
+// serves its entries while no eviction reaches them, so they must not be believed.
+func (n *Node) recordWrites(refusal string) {
+	switch was := n.readOnly.Load(); {
+	case refusal != "" && !was:
+		n.readOnly.Store(true)
+		n.hub.outages.Add(1)
+		n.hub.Report(eventReadOnly, n.name, errors.New(refusal))
+	case refusal == "" && was:
+		n.unsettle()
+		n.readOnly.Store(false)
+		n.hub.Report(eventUp, n.name, nil)
+	}
 }
 
 // bounded returns what call does, or gives up on it after the timeout.
