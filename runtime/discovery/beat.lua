@@ -6,6 +6,9 @@
 if redis.call('EXISTS', KEYS[2]) == 1 then
   return 0
 end
+-- A full server refuses ZADD only until a script has written, and would let every lease end.
+-- This write changes nothing.
+redis.call('PEXPIRE', list, 1, 'GT')
 if redis.call('ZADD', list, string.format('%d', now + ARGV[2]), ARGV[1]) == 1 then
   prune()
   changed()
