@@ -36,6 +36,7 @@ type Bus struct {
 	hub     *hub.Hub
 	changed chan struct{}
 	heardAt atomic.Int64
+	broke   atomic.Pointer[error] // why the last connection ended
 
 	mu      sync.RWMutex
 	topics  map[topic]map[*Subscription]bool
@@ -103,6 +104,7 @@ func (s *Subscription) Close() {
 // Wait returns once the subscription has stood. It allows the Kit's timeout for
 // each of the two round trips, to connect and to subscribe.
 func (s *Subscription) Wait(ctx context.Context) error {
+	earlier := s.bus.broke.Load()
 	timer := time.NewTimer(2 * s.bus.hub.Timeout())
 	defer timer.Stop()
 	select {
@@ -111,6 +113,9 @@ func (s *Subscription) Wait(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	case <-timer.C:
+		if cause := s.bus.broke.Load(); cause != earlier {
+			return fmt.Errorf("%w: the subscription failed: %s", hub.ErrUnavailable, (*cause).Error())
+		}
 		return fmt.Errorf("%w: the subscription was not confirmed in time", hub.ErrUnavailable)
 	}
 }

@@ -47,6 +47,7 @@ func run(ctx context.Context, b *Bus) {
 	}
 	for {
 		err := connect(ctx, b).serve()
+		b.broke.Store(&err)
 		b.loseAll()
 		if !hub.Sleep(ctx, redialPause) {
 			return
