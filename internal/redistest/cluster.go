@@ -15,8 +15,14 @@ import (
 // Cluster starts three masters that share the slots evenly. It takes two seconds or more.
 func Cluster(t testing.TB, args ...string) *Server {
 	t.Helper()
-	Require(t, "redis-server")
-	nodes, err := LaunchCluster(t.TempDir(), args...)
+	return OnPath.Cluster(t, args...)
+}
+
+// Cluster is the function [Cluster] for this program.
+func (program Program) Cluster(t testing.TB, args ...string) *Server {
+	t.Helper()
+	Require(t, string(program))
+	nodes, err := program.launchCluster(t.TempDir(), args)
 	for _, node := range nodes {
 		t.Cleanup(node.Kill)
 	}
@@ -35,7 +41,11 @@ func (s *Server) Addrs() (addrs []string) {
 }
 
 // LaunchCluster starts three masters below dir. The caller kills those it returns, also after an error.
-func LaunchCluster(dir string, args ...string) (nodes []*Process, err error) {
+func LaunchCluster(dir string, args ...string) ([]*Process, error) {
+	return OnPath.launchCluster(dir, args)
+}
+
+func (program Program) launchCluster(dir string, args []string) (nodes []*Process, err error) {
 	const masters, slots = 3, 16384
 	ctx := context.Background()
 	args = append([]string{"--cluster-enabled", "yes", "--cluster-require-full-coverage", "no"}, args...)
@@ -45,7 +55,7 @@ func LaunchCluster(dir string, args ...string) (nodes []*Process, err error) {
 		if err != nil {
 			return nodes, err
 		}
-		node, err := Launch(home, args...)
+		node, err := program.launch(home, nil, args)
 		if err != nil {
 			return nodes, err
 		}

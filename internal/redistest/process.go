@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"time"
 
@@ -16,18 +18,23 @@ type Process struct {
 	// Addr is its host and port.
 	Addr string
 
-	args []string
-	cmd  *exec.Cmd
-	gone chan struct{}
+	program Program
+	dir     string
+	args    []string
+	cmd     *exec.Cmd
+	gone    chan struct{}
 }
 
 // Launch starts the redis-server on PATH, with its files in dir and no
 // persistence unless args say so, and waits until it answers.
-func Launch(dir string, args ...string) (p *Process, err error) {
+func Launch(dir string, args ...string) (*Process, error) { return OnPath.launch(dir, nil, args) }
+
+// launch puts first before all options, as a configuration file must be.
+func (program Program) launch(dir string, first, args []string) (p *Process, err error) {
 	for range 5 { // another process can take the port between the look and the bind
 		port := freePort()
-		p = &Process{Addr: "127.0.0.1:" + port}
-		p.args = append([]string{"--bind", "127.0.0.1", "--port", port, "--dir", dir, "--save", "", "--cluster-port", freePort()}, args...)
+		p = &Process{Addr: "127.0.0.1:" + port, program: program, dir: dir}
+		p.args = slices.Concat(first, []string{"--bind", "127.0.0.1", "--port", port, "--dir", dir, "--save", "", "--cluster-port", freePort()}, args)
 		if err = p.Start(); err == nil {
 			return p, nil
 		}
@@ -46,7 +53,7 @@ func freePort() string {
 
 // Start starts the process again after Kill, on the same port and files.
 func (p *Process) Start() error {
-	cmd, gone := exec.Command("redis-server", p.args...), make(chan struct{})
+	cmd, gone := exec.Command(string(p.program), p.args...), make(chan struct{})
 	dieWithParent(cmd)
 	if err := cmd.Start(); err != nil {
 		return err
@@ -80,7 +87,15 @@ func (p *Process) answers() bool {
 	client := redis.NewClient(&redis.Options{Addr: p.Addr, MaxRetries: -1})
 	defer client.Close()
 	info := client.InfoMap(context.Background())
-	return info.Item("Server", "process_id") == strconv.Itoa(p.Pid()) && info.Item("Persistence", "loading") == "0"
+	return info.Item("Server", "process_id") == strconv.Itoa(p.Pid()) && info.Item("Persistence", "loading") != "1"
+}
+
+// Wipe removes the files of a process that was killed, so that it starts empty.
+func (p *Process) Wipe() error {
+	if err := os.RemoveAll(p.dir); err != nil {
+		return err
+	}
+	return os.Mkdir(p.dir, 0o700)
 }
 
 // Pid returns the process id.

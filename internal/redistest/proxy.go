@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 // Proxy stands between a client and one of the test's own servers, and makes faults.
@@ -16,6 +17,7 @@ type Proxy struct {
 	refusing atomic.Bool
 	muted    atomic.Bool
 	lose     atomic.Pointer[func(request []byte) bool]
+	delay    atomic.Pointer[func() time.Duration]
 
 	mu    sync.Mutex
 	conns map[net.Conn]bool
@@ -71,11 +73,19 @@ func (p *Proxy) MuteSubscriptions(on bool) { p.muted.Store(on) }
 // then closes its connection in place of the reply. A nil function ends that.
 func (p *Proxy) LoseReplies(when func(request []byte) bool) { p.lose.Store(&when) }
 
+// DelayReplies holds each reply for as long as by says. A nil function ends that.
+func (p *Proxy) DelayReplies(by func() time.Duration) { p.delay.Store(&by) }
+
 func (p *Proxy) serve(client net.Conn, target string) {
 	defer client.Close()
 	p.mu.Lock()
 	p.conns[client] = true
 	p.mu.Unlock()
+	defer func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.conns, client)
+	}()
 	if p.refusing.Load() {
 		return
 	}
@@ -97,6 +107,9 @@ func (p *Proxy) serve(client net.Conn, target string) {
 		})
 	}()
 	relay(server, client, func([]byte) bool {
+		if by := p.delay.Load(); by != nil && *by != nil {
+			time.Sleep((*by)())
+		}
 		if losing.Load() {
 			client.Close()
 		}

@@ -55,8 +55,19 @@ func Long() bool { return os.Getenv("REDISKIT_LONG") != "" }
 // Real starts a redis-server with extra arguments, such as "--appendonly", "yes".
 func Real(t testing.TB, args ...string) *Server {
 	t.Helper()
-	Require(t, "redis-server")
-	process, err := Launch(t.TempDir(), args...)
+	return OnPath.Real(t, args...)
+}
+
+// Real is the function [Real] for this program.
+func (program Program) Real(t testing.TB, args ...string) *Server {
+	t.Helper()
+	return program.start(t, nil, args)
+}
+
+func (program Program) start(t testing.TB, first, args []string) *Server {
+	t.Helper()
+	Require(t, string(program))
+	process, err := program.launch(t.TempDir(), first, args)
 	if err != nil {
 		t.Fatal(err)
 	}
