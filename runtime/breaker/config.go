@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/rediskitgen/rediskit/runtime/internal/hub"
 )
 
 // The limits of a Config.
@@ -68,7 +70,8 @@ func (r rules) String() string {
 	if r.failures > 0 {
 		trip = fmt.Sprintf("failures=%d", r.failures)
 	}
-	return fmt.Sprintf("%s window=%v open=%v probes=%d scope=%s", trip, r.window, r.open, r.probes, [...]string{"shared", "local"}[r.scope])
+	return fmt.Sprintf("%s %s %s probes=%d scope=%s", trip, hub.Setting("window", r.window), hub.Setting("open", r.open),
+		r.probes, [...]string{"shared", "local"}[r.scope])
 }
 
 func (c Config) rules() (rules, error) {

@@ -179,7 +179,7 @@ func TestOperationsHaveTheirPolicyAndAreBounded(t *testing.T) {
 	for _, want := range []observe.Operation{
 		{Layer: "cache", Name: "Names.Get", Action: "get", Policy: "ttl=5m jitter=0.1 notfoundttl=30s local=30s localsize=33554432"},
 		{Layer: "ratelimit", Name: "login", Action: "take", Policy: "rate=1/h algo=sliding outage=local"},
-		{Layer: "breaker", Name: "bank", Action: "call", Policy: "failures=3 window=1h0m0s open=5s probes=1 scope=shared timeout=1m30s"},
+		{Layer: "breaker", Name: "bank", Action: "call", Policy: "failures=3 window=1h open=5s probes=1 scope=shared timeout=1m30s"},
 	} {
 		if !slices.ContainsFunc(kit.Operations(), func(op *observe.Operation) bool { return *op == want }) {
 			t.Errorf("no operation is %+v", want)
