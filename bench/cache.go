@@ -72,10 +72,10 @@ type keySpace struct {
 	pick func(worker, n int) int64
 }
 
-// disjoint gives each worker keys of its own.
+// disjoint gives each worker keys of its own. Both numbers are powers of two, so that picking costs no division.
 func disjoint(e *env, total int) keySpace {
 	each := max(1, total/e.goroutines)
-	return keySpace{each * e.goroutines, func(worker, n int) int64 { return int64(worker*each + n%each) }}
+	return keySpace{each * e.goroutines, func(worker, n int) int64 { return int64(worker*each + n&(each-1)) }}
 }
 
 // zipf has all workers draw from one skewed distribution.
@@ -92,15 +92,12 @@ var errWrongUser = errors.New("another user came back")
 func isSmall(u *User, id int64) bool  { return u.ID == id && len(u.Roles) == 2 }
 func isLarge(u []User, id int64) bool { return len(u) == 200 && isSmall(&u[199], id+199) }
 
-func reads[V any](g getter[V], is func(V, int64) bool, pick func(worker, n int) int64) side {
-	return side{g.name, func(worker, n int) error {
-		id := pick(worker, n)
-		v, err := g.get(ctx, id)
-		if err == nil && !is(v, id) {
-			return errWrongUser
-		}
-		return err
-	}}
+func readOne[V any](g getter[V], is func(V, int64) bool, id int64) error {
+	v, err := g.get(ctx, id)
+	if err == nil && !is(v, id) {
+		return errWrongUser
+	}
+	return err
 }
 
 // hits warms every getter, and has its side fail if it ever loads again.
@@ -110,12 +107,11 @@ func hits[V any](src *source, keys keySpace, is func(V, int64) bool, getters ...
 		for id := range 2 * keys.n {
 			must(g.get(ctx, int64(id%keys.n)))
 		}
-		read := reads(g, is, keys.pick).call
 		sides = append(sides, side{g.name, func(worker, n int) error {
 			if loads := src.loads.Load(); loads != warm {
 				return fmt.Errorf("%d reads were no hits", loads-warm)
 			}
-			return read(worker, n)
+			return readOne(g, is, keys.pick(worker, n))
 		}})
 	}
 	warm = src.loads.Load()
@@ -180,7 +176,7 @@ func bareGet(e *env) []side {
 
 func misses(getters ...getter[*User]) (sides []side) {
 	for _, g := range getters {
-		sides = append(sides, reads(g, isSmall, func(worker, n int) int64 { return int64(n)<<8 | int64(worker) }))
+		sides = append(sides, side{g.name, func(worker, n int) error { return readOne(g, isSmall, int64(n)<<8|int64(worker)) }})
 	}
 	return sides
 }
@@ -207,14 +203,13 @@ func batchHits(e *env) []side {
 
 func readsAndWrites(e *env) []side {
 	src, users := cachedUsers(e)
-	keys, cached, client := disjoint(e, 1021), goRedisCache(e, src.Small), e.rueidis()
+	keys, cached, client := disjoint(e, 1024), goRedisCache(e, src.Small), e.rueidis()
 	mixed := func(g getter[*User], evict func(context.Context, int64) error) side {
-		read := reads(g, isSmall, keys.pick).call
 		return side{g.name, func(worker, n int) error {
 			if n%20 == 19 {
 				return evict(ctx, keys.pick(worker, n/20))
 			}
-			return read(worker, n)
+			return readOne(g, isSmall, keys.pick(worker, n))
 		}}
 	}
 	return []side{
