@@ -33,7 +33,7 @@ func TestInstallContribFromGit(t *testing.T) {
 			script := codeBlock(t, "From a git URL", "sh") + strings.ReplaceAll(codeBlock(t, "The contrib modules", "sh"), "pgcdc", name)
 			// Outside the workspace other versions are chosen, so the usual proxy stands behind the cache.
 			env = append(env, "GOSUMDB=off", "GOWORK=off", "GOPROXY="+cacheAsProxy(s)+","+goEnv(s, "GOPROXY"))
-			if out, err := s.exec(env, "sh", "-ec", script+"go build -trimpath .\n"); err != nil {
+			if out, err := s.exec(env, "sh", "-ec", script+"go build .\n"); err != nil {
 				t.Fatalf("%v:\n%s", err, out)
 			}
 		})
@@ -78,7 +78,7 @@ func install(s *service, section string, env ...string) {
 	s.write("main.go", codeBlock(t, "A first program", "go"))
 	script := codeBlock(t, section, "sh") + codeBlock(t, "A first program", "sh") + "go tool rediskitgen -check ./...\n"
 	// The cache lacks what only the dependencies' own tests import.
-	script = strings.Replace(script, "go mod tidy", "go mod tidy -e", 1)
+	script = strings.ReplaceAll(script, "go mod tidy", "go mod tidy -e")
 	out, err := s.exec(env, "sh", "-ec", script)
 	if err != nil || strings.Count(out, "Hello, Ada <nil>") != 2 || !strings.Contains(out, "ratelimit: ") {
 		t.Fatalf("%v:\n%s", err, out)
