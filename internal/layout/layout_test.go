@@ -34,11 +34,13 @@ var rules = []struct{ dir, mayImport string }{
 	{"internal/commands", ""},
 	{"internal/cookie", ""},
 
+	// The types that observers get are used by every layer.
+	{"runtime/observe", ""},
 	{"runtime/embedded", "runtime/rediskit runtime/internal github.com/alicebob/miniredis " + goRedis},
-	{"runtime/rediskit", "runtime/internal runtime/key " + goRedis},
+	{"runtime/rediskit", "runtime/internal runtime/key runtime/observe " + goRedis},
 	// direct is the common part of the store's primitives, and so stands above the Kit.
-	{"runtime/internal/direct", "runtime/internal runtime/rediskit runtime/key runtime/wire"},
-	{"runtime/internal", "runtime/internal !runtime/internal/direct runtime/key " + goRedis + " " + xxhash},
+	{"runtime/internal/direct", "runtime/internal runtime/rediskit runtime/key runtime/observe runtime/wire"},
+	{"runtime/internal", "runtime/internal !runtime/internal/direct runtime/key runtime/observe " + goRedis + " " + xxhash},
 	{"runtime", "runtime !runtime/embedded internal/commands internal/cookie github.com/maypok86/otter " + goRedis + " " + xxhash},
 }
 
