@@ -20,6 +20,7 @@ func TestInstallFromGit(t *testing.T) {
 	install(s, "From a git URL", env...)
 }
 
+// It loads every package of each module, but leaves compiling them to the modules' own tests.
 func TestInstallContribFromGit(t *testing.T) {
 	modules, err := filepath.Glob(repoRoot + "/contrib/*/go.mod")
 	if err != nil || len(modules) == 0 {
@@ -33,7 +34,7 @@ func TestInstallContribFromGit(t *testing.T) {
 			script := codeBlock(t, "From a git URL", "sh") + strings.ReplaceAll(codeBlock(t, "The contrib modules", "sh"), "pgcdc", name)
 			// Outside the workspace other versions are chosen, so the usual proxy stands behind the cache.
 			env = append(env, "GOSUMDB=off", "GOWORK=off", "GOPROXY="+cacheAsProxy(s)+","+goEnv(s, "GOPROXY"))
-			if out, err := s.exec(env, "sh", "-ec", script+"go build .\n"); err != nil {
+			if out, err := s.exec(env, "sh", "-ec", script+"go list -deps .\n"); err != nil {
 				t.Fatalf("%v:\n%s", err, out)
 			}
 		})

@@ -6,7 +6,7 @@ replace github.com/rediskitgen/rediskit => ../..
 
 require (
 	github.com/prometheus/client_golang v1.25.0
-	github.com/rediskitgen/rediskit v0.0.0
+	github.com/rediskitgen/rediskit v0.0.0-00010101000000-000000000000
 	go.opentelemetry.io/otel v1.48.0
 	go.opentelemetry.io/otel/exporters/prometheus v0.70.0
 	go.opentelemetry.io/otel/metric v1.48.0
