@@ -29,8 +29,9 @@ type stream struct {
 // transaction is what is known of the one that the log is in.
 type transaction struct {
 	open      bool
-	xa        bool // its rows are logged before it is known to commit
-	touched   bool // it has rows of the table
+	xa        bool   // its rows are logged before it is known to commit
+	touched   bool   // it has rows of the table
+	xid       string // of an XA transaction
 	committed time.Time
 }
 
@@ -69,8 +70,11 @@ func (s *stream) applyOther(event *replication.BinlogEvent) error {
 		}
 	case replication.XA_PREPARE_LOG_EVENT:
 		s.tx.open = false
-		if e, ok := event.Event.(*replication.GenericEvent); ok && s.tx.touched && len(e.Data) > 0 && e.Data[0] != 0 {
-			return s.committedXA() // in one phase
+		if e, ok := event.Event.(*replication.GenericEvent); ok && len(e.Data) > 0 && e.Data[0] != 0 {
+			delete(s.foreignXA, s.tx.xid) // it commits in one phase, so no XA COMMIT follows
+			if s.tx.touched {
+				return s.committedXA()
+			}
 		}
 	case replication.INCIDENT_EVENT, replication.EXECUTE_LOAD_QUERY_EVENT:
 		return readmodel.Rebuildf("the log has an %v, which stands for unknown rows", kind)

@@ -72,7 +72,7 @@ func (s *stream) applyXA(action string, e *replication.QueryEvent) error {
 		s.tx.open, s.tx.xa = true, true
 		return nil
 	case "END":
-		s.foreignXA[id] = !s.tx.touched
+		s.tx.xid, s.foreignXA[id] = id, !s.tx.touched
 		return nil
 	}
 	foreign := s.foreignXA[id]
