@@ -4,6 +4,8 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -13,21 +15,32 @@ import (
 //go:embed write.lua
 var writeSource string
 
-// newWriteScript returns write.lua with the line that it needs before it.
+// widestCall is the most columns that a Lua call can list, with its 250 registers.
+const widestCall = 64
+
+// newWriteScript returns write.lua with the model's own values in it.
 func (m *mapping[T]) newWriteScript(tombstones time.Duration) *hub.Script {
-	lifetime := (tombstones + time.Millisecond - 1).Milliseconds()
 	if m.version < 0 {
-		lifetime = -1 // only a feed writes, and it does so in order
+		return writeScript(m.names, -1) // only a feed writes, and it does so in order
 	}
-	line := []byte("local fields, lifetime = {")
-	for _, name := range m.names {
-		line = append(line, '\'')
-		for i := range len(name) {
-			line = fmt.Appendf(line, `\%03d`, name[i]) // so that any name stays text
+	return writeScript(m.names, (tombstones + time.Millisecond - 1).Milliseconds())
+}
+
+func writeScript(columns []string, lifetime int64) *hub.Script {
+	var names, pairs []string
+	for c, column := range columns {
+		var name []byte
+		for i := range len(column) {
+			name = fmt.Appendf(name, `\%03d`, column[i]) // so that any name stays text
 		}
-		line = append(line, "', '', "...)
+		names, pairs = append(names, fmt.Sprintf("'%s'", name)), append(pairs, fmt.Sprintf("'%s', ARGV[at + %d]", name, c+2))
 	}
-	return hub.NewScript(fmt.Sprintf("%s}, %d", line, lifetime), writeSource).Repeatable()
+	row := strings.Join(pairs, ", ")
+	if len(columns) > widestCall {
+		row = "unpack({" + row + "})"
+	}
+	values := strings.NewReplacer("WIDTH", strconv.Itoa(len(columns)), "NAMES", strings.Join(names, ", "), "ROW", row, "LIFETIME", strconv.FormatInt(lifetime, 10))
+	return hub.NewScript(values.Replace(writeSource)).Repeatable()
 }
 
 // The states of a record, which write.lua explains.

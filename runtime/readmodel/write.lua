@@ -1,8 +1,10 @@
 -- Writes and deletes rows of one partition, with their records and index entries.
 --
--- The model puts one line before this file, which saves each call as many arguments:
---   local fields, lifetime = {name, '', name, '', ...}, ms
--- Those are its columns, and how long tombstones last: 0 is for ever, and -1 leaves none.
+-- The model writes its own values in place of four names, which saves each call as many arguments:
+--   WIDTH     the number of its columns
+--   NAMES     their names
+--   ROW       each name and its value: 'id', ARGV[at + 2], 'user_id', ARGV[at + 3], ...
+--   LIFETIME  how long tombstones last in ms: 0 is for ever, and -1 leaves none
 --
 -- KEYS     the ledger, the index, the graves, then the key of each row
 -- ARGV[1]  the number of the feed's arguments, which is 0 for a dual write
@@ -22,7 +24,7 @@ local CHECK = 63                   -- ?: nothing, unless Redis has lost a part o
 local call, try, byte, sub, find = redis.call, redis.pcall, string.byte, string.sub, string.find
 local KEYS, ARGV, unpack, type = KEYS, ARGV, unpack, type
 local ledger, index, graves = KEYS[1], KEYS[2], KEYS[3]
-local ids, width, count = 1 + ARGV[1], #fields / 2, #KEYS - 3
+local ids, count, width, lifetime = 1 + ARGV[1], #KEYS - 3, WIDTH, LIFETIME
 local feed = ids > 1
 
 if feed then
@@ -35,16 +37,13 @@ end
 
 local stored = call('HMGET', ledger, '~sync', unpack(ARGV, ids + 1, ids + count))
 local sync = stored[1] or '000000'
--- What is to be written once the rows are: false removes a record or an entry.
-local records, entries = {}, {}
-local buried, damaged
+-- records has this call's record of each id, or false. The lists are arguments that wait to be sent.
+local records, changed, changes = {}, {'', ''}, 0
+local added, removed, buried, damaged
 
--- setEntries marks each entry in text from the given position on.
-local function setEntries(entries, text, from, present)
-  while from < #text do
-    local to = find(text, '\n', from, true)
-    entries[sub(text, from, to - 1)], from = present, to + 1
-  end
+-- send makes as few calls as unpack allows.
+local function send(command, key, args, n)
+  for from = 1, n, 2000 do redis.call(command, key, unpack(args, from, n < from + 2000 and n or from + 1999)) end
 end
 
 local at = ids + count + 1
@@ -52,9 +51,11 @@ local at = ids + count + 1
 for i = 1, count do
   local key, id, record = KEYS[3 + i], ARGV[ids + i], ARGV[at]
   local old, state = records[id], byte(record)
-  if old == nil then old = stored[i + 1] end
+  local again = old ~= nil
+  if not again then old = stored[i + 1] end
   local was, unseen = old and byte(old, 7), old and sub(old, 1, 6) ~= sync
-  local live, tombstone = was == PUT or was == LOG_PUT, nil
+  local live = was == PUT or was == LOG_PUT
+  local new, tombstone, reindex
 
   if state == PUT or state == LOG_PUT then
     local wins = not old or state == LOG_PUT and was ~= PUT and was ~= DELETE
@@ -63,28 +64,25 @@ for i = 1, count do
       wins = version == oldVersion and (was == PUT or feed and (was == SWEEP or was == LOG_PUT)) or version > oldVersion
     end
     if wins then
-      local mask, row = ARGV[at + 1], fields
-      if mask == '' then
-        for c = 1, width do row[2 * c] = ARGV[at + 1 + c] end
-      else
-        row = {}
-        for c = 1, width do
-          if byte(mask, c) ~= 48 then row[#row + 1], row[#row + 2] = fields[2 * c - 1], ARGV[at + 1 + c] end
+      if unseen then call('DEL', key) end -- it may have columns that the model has dropped
+      local mask, row, nulls = ARGV[at + 1], nil, nil
+      if mask ~= '' then
+        row, nulls = {}, {}
+        for c, name in ipairs({NAMES}) do
+          if byte(mask, c) == 48 then nulls[#nulls + 1] = name else row[#row + 1], row[#row + 2] = name, ARGV[at + 1 + c] end
         end
       end
-      if unseen or mask ~= '' then call('DEL', key) end
-      if type(try('HSET', key, unpack(row))) == 'table' then -- junk must not end the script between a row and its record
-        call('DEL', key)
-        call('HSET', key, unpack(row))
+      -- HSET is the first write, since Redis holds a script to maxmemory only until it has made one.
+      local reply = row and try('HSET', key, unpack(row)) or try('HSET', key, ROW)
+      if reply ~= 0 and reply ~= width and type(reply) == 'table' then
+        if not find(reply.err, 'WRONGTYPE', 1, true) then return reply end
+        call('DEL', key) -- junk must not end the script between a row and its record
+        call('HSET', key, unpack(row or {ROW}))
       end
-      records[id] = sync .. record
-      if not old or unseen or sub(record, 23) ~= sub(old, 29) then
-        if old then setEntries(entries, old, 29, false) end
-        setEntries(entries, record, 23, true)
-      end
+      if nulls then call('HDEL', key, unpack(nulls)) end
+      new, reindex = sync .. record, not old or unseen or sub(record, 23) ~= sub(old, 29)
     elseif feed and unseen then -- the stored row is newer, and must survive the sweep
-      records[id] = sync .. sub(old, 7)
-      setEntries(entries, old, 29, true)
+      new, reindex = sync .. sub(old, 7), true
     end
     at = at + 1 + width
   elseif state == DELETE then
@@ -95,41 +93,57 @@ for i = 1, count do
     if live and unseen then tombstone = (state == LOG_SWEEP and 'D' or 's') .. sub(old, 8, 28) end
   elseif live and call('EXISTS', key) == 0 then
     damaged, tombstone = true, 's' .. sub(old, 8, 28)
-  elseif live then
+  elseif live and not again then
     for entry in string.gmatch(sub(old, 29), '[^\n]+') do
-      if entries[entry] == nil and not call('ZSCORE', index, entry) then damaged, entries[entry] = true, true end
+      if not call('ZSCORE', index, entry) then damaged, new, reindex = true, old, true end
     end
   end
 
   if tombstone then
     call('DEL', key)
-    if old then setEntries(entries, old, 29, false) end
-    records[id], buried = lifetime >= 0 and sync .. tombstone, buried or {}
+    new, reindex, buried = sync .. tombstone, live, buried or {}
     buried[#buried + 1] = id
+  end
+  if new then
+    records[id] = (lifetime >= 0 or not tombstone) and new
+    changed[changes + 1], changed[changes + 2], changes = id, new, changes + 2
+  end
+
+  if reindex then
+    if again and added then -- removals go first, and so would miss what this call has yet to add
+      if removed then send('ZREM', index, removed, #removed) end
+      send('ZADD', index, added, #added)
+      added, removed = nil, nil
+    end
+    local from = 29
+    while live and from < #old do
+      local to = find(old, '\n', from, true)
+      local entry = sub(old, from, to - 1)
+      if from > 29 and byte(new, from - 1) ~= 10 or sub(new, from, to) ~= entry .. '\n' then
+        removed = removed or {}
+        removed[#removed + 1] = entry
+      end
+      from = to + 1
+    end
+    from = 29
+    while from < #new do
+      added = added or {}
+      local to, n = find(new, '\n', from, true), #added
+      added[n + 1], added[n + 2], from = '0', sub(new, from, to - 1), to + 1
+    end
   end
   at = at + 1
 end
 
--- flush sends changes in as few calls as unpack allows. With a score they are a sorted set's.
-local function flush(changes, key, add, remove, score)
-  local args, n = {'', ''}, 0
-  for name, value in pairs(changes) do
-    if not value then
-      call(remove, key, name)
-    elseif score then
-      args[n + 1], args[n + 2], n = score, name, n + 2
-    else
-      args[n + 1], args[n + 2], n = name, value, n + 2
-    end
-    if n == 2000 then
-      call(add, key, unpack(args, 1, n))
-      n = 0
-    end
+send('HSET', ledger, changed, changes)
+if removed then send('ZREM', index, removed, #removed) end
+if added then send('ZADD', index, added, #added) end
+
+if buried and lifetime < 0 then
+  for _, id in ipairs(buried) do
+    if not records[id] then call('HDEL', ledger, id) end
   end
-  if n > 0 then call(add, key, unpack(args, 1, n)) end
 end
-flush(records, ledger, 'HSET', 'HDEL')
-flush(entries, index, 'ZADD', 'ZREM', '0')
 
 -- Each deletion clears up to two expired tombstones, so they never pile up.
 if buried and lifetime > 0 then
