@@ -155,7 +155,11 @@ func (s *session[K, T]) evictLater(ctx context.Context, rows []*T) {
 		if !hub.Sleep(life, evictAgain) {
 			return
 		}
-		if err := s.evictAll(context.WithoutCancel(ctx), rows); err != nil && !errors.Is(err, hub.ErrDown) {
+		// It outlives the feed, but must not hold up the Kit's Close.
+		ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+		defer cancel()
+		defer context.AfterFunc(life, cancel)()
+		if err := s.evictAll(ctx, rows); err != nil && ctx.Err() == nil && !errors.Is(err, hub.ErrDown) {
 			s.hub.Report(eventEvict, s.name, err)
 		}
 	})

@@ -13,9 +13,8 @@ const auditSample = 16 // rows of each partition, each beat
 // refill writes the rows that fill gives, and then deletes those that neither it
 // nor a dual write gave in the meantime. Readers keep reading throughout.
 func (s *session[K, T]) refill(ctx context.Context, sweep byte, fill func(context.Context, *queue[T]) error) error {
-	s.sync++
-	current := string(appendDigits(nil, s.sync, syncLen))
-	if err := s.write(ctx, nil, true, "~sync", current); err != nil {
+	current, err := s.nextSync(ctx)
+	if err != nil {
 		return err
 	}
 	if err := s.pump(ctx, false, fill); err != nil {
@@ -28,6 +27,13 @@ func (s *session[K, T]) refill(ctx context.Context, sweep byte, fill func(contex
 	}
 	// A partition that was lost meanwhile had nothing to sweep, but refuses this step.
 	return s.write(ctx, nil, true)
+}
+
+// nextSync makes every row unseen, so that its next write also restores its index entries.
+func (s *session[K, T]) nextSync(ctx context.Context) (current string, err error) {
+	s.sync++
+	current = string(appendDigits(nil, s.sync, syncLen))
+	return current, s.write(ctx, nil, true, "~sync", current)
 }
 
 func (s *session[K, T]) sweep(ctx context.Context, p partition, state byte, current string) error {

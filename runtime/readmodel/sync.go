@@ -91,6 +91,11 @@ func (s *session[K, T]) poll(ctx context.Context, plan Sync[T]) error {
 	if err := s.start(ctx); err != nil {
 		return err
 	}
+	if s.unusable != nil && plan.All == nil { // the changes from the cursor "" must do a full sync's mending
+		if _, err := s.nextSync(ctx); err != nil {
+			return err
+		}
+	}
 	chores := []*chore{newChore(time.Now(), s.beat(), func() error { return s.audit(ctx) })}
 	if plan.All != nil {
 		chores = append(chores, newChore(s.checkpoint.Full, plan.AllEvery, func() error { return s.syncAll(ctx, plan.All) }))
