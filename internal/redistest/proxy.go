@@ -66,7 +66,8 @@ func (p *Proxy) Cut() {
 }
 
 // MuteSubscriptions silently drops all that the server sends to connections
-// which have subscribed, or stops doing so.
+// which have subscribed, or stops doing so. One that has missed something stays
+// silent, since TCP never loses bytes from the middle of a stream.
 func (p *Proxy) MuteSubscriptions(on bool) { p.muted.Store(on) }
 
 // LoseReplies lets each request for which when is true reach the server, and
@@ -106,6 +107,7 @@ func (p *Proxy) serve(client net.Conn, target string) {
 			return true
 		})
 	}()
+	var dead bool
 	relay(server, client, func([]byte) bool {
 		if by := p.delay.Load(); by != nil && *by != nil {
 			time.Sleep((*by)())
@@ -113,7 +115,8 @@ func (p *Proxy) serve(client net.Conn, target string) {
 		if losing.Load() {
 			client.Close()
 		}
-		return !subscribed.Load() || !p.muted.Load()
+		dead = dead || subscribed.Load() && p.muted.Load()
+		return !dead
 	})
 }
 
