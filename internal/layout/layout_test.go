@@ -69,7 +69,7 @@ func allowed(dir, imported string) bool {
 
 func TestImportsRunOneWay(t *testing.T) {
 	repo, checked := os.DirFS("../.."), 0
-	for _, tree := range strings.Fields("cmd analyzer templates annotations runtime contrib internal") {
+	for tree := range strings.FieldsSeq("cmd analyzer templates annotations runtime contrib internal") {
 		err := fs.WalkDir(repo, tree, func(name string, _ fs.DirEntry, err error) error {
 			if err != nil || path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go") || strings.Contains(name, "/testdata/") {
 				return err
