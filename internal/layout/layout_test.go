@@ -52,7 +52,8 @@ func allowed(dir, imported string) bool {
 	}
 	imported, own := strings.CutPrefix(imported, module)
 	if under(dir, "contrib") {
-		public := under(imported, "runtime") && !under(imported, "runtime/internal") && !under(imported, "runtime/embedded")
+		example := strings.Contains(dir, "/examples/")
+		public := under(imported, "runtime") && !under(imported, "runtime/internal") && (example || !under(imported, "runtime/embedded"))
 		return !own || public || under(imported, "contrib")
 	}
 	for _, rule := range rules {
