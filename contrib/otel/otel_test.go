@@ -57,11 +57,11 @@ func collect(t *testing.T, reader metric.Reader) map[string]float64 {
 	for _, scope := range collected.ScopeMetrics {
 		for _, m := range scope.Metrics {
 			put := func(attributes attribute.Set, value float64) {
-				id := strings.TrimPrefix(m.Name, "rediskit.")
+				id := []string{strings.TrimPrefix(m.Name, "rediskit.")}
 				for _, a := range attributes.ToSlice() {
-					id += " " + a.Value.AsString()
+					id = append(id, a.Value.AsString())
 				}
-				series[id] = value
+				series[strings.Join(id, " ")] = value
 			}
 			var points []metricdata.DataPoint[float64]
 			switch data := m.Data.(type) {
@@ -194,10 +194,8 @@ func TestSpansNestAndHoldNoUsersData(t *testing.T) {
 		if span.Parent().SpanID() != spans[i+1].SpanContext().SpanID() {
 			t.Errorf("%s is not inside %s", span.Name(), spans[i+1].Name())
 		}
-		text := fmt.Sprint(span.Status(), span.Events())
-		for _, a := range span.Attributes() {
-			text += fmt.Sprintf(" %s=%s", a.Key, a.Value.AsString())
-		}
+		attributes := attribute.NewSet(span.Attributes()...)
+		text := fmt.Sprint(span.Status(), span.Events(), attributes.Encoded(attribute.DefaultEncoder()))
 		if i > 0 && (span.Status().Code != codes.Error || !strings.Contains(text, "rediskit.outcome=error") || strings.Contains(text, "private")) {
 			t.Errorf("%s: %s", span.Name(), text)
 		}

@@ -50,11 +50,11 @@ func (p tab) await(condition string) {
 // awaitRow waits for a row that holds all the texts, in the section with this title.
 func (p tab) awaitRow(title string, texts ...string) {
 	p.t.Helper()
-	condition := fmt.Sprintf("row.closest('section').firstChild.textContent === %q", title)
+	conditions := []string{fmt.Sprintf("row.closest('section').firstChild.textContent === %q", title)}
 	for _, text := range texts {
-		condition += fmt.Sprintf(" && row.textContent.includes(%q)", text)
+		conditions = append(conditions, fmt.Sprintf("row.textContent.includes(%q)", text))
 	}
-	p.await("[...document.querySelectorAll('tbody tr')].some((row) => " + condition + ")")
+	p.await("[...document.querySelectorAll('tbody tr')].some((row) => " + strings.Join(conditions, " && ") + ")")
 }
 
 func (p tab) awaitCharts(points int) {
