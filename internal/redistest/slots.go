@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -17,6 +18,9 @@ func (s *Server) MoveSlot(ctx context.Context, node int) (moved int, err error) 
 		client := redis.NewClient(&redis.Options{Addr: s.Nodes[(node+i)%len(s.Nodes)].Addr, ReadTimeout: patience})
 		defer client.Close()
 		clients = append(clients, client)
+	}
+	if err := awaitEpochs(ctx, clients); err != nil {
+		return 0, err
 	}
 	from, to := clients[0], clients[1]
 	key, err := from.RandomKey(ctx).Result()
@@ -45,4 +49,26 @@ func (s *Server) MoveSlot(ctx context.Context, node int) (moved int, err error) 
 			return moved, err
 		}
 	}
+}
+
+// awaitEpochs waits until the nodes agree on the epoch and each has its own. A
+// node that takes a slot before then can lose it again to older news.
+func awaitEpochs(ctx context.Context, clients []*redis.Client) error {
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		current, own := map[string]bool{}, map[string]bool{}
+		for _, client := range clients {
+			for line := range strings.Lines(client.ClusterInfo(ctx).Val()) {
+				switch name, value, _ := strings.Cut(line, ":"); name {
+				case "cluster_current_epoch":
+					current[value] = true
+				case "cluster_my_epoch":
+					own[value] = true
+				}
+			}
+		}
+		if len(current) == 1 && len(own) == len(clients) {
+			return nil
+		}
+	}
+	return errors.New("the nodes do not agree on the epoch")
 }

@@ -18,7 +18,8 @@ import (
 )
 
 const (
-	// expiryStep is how exactly keys expire. miniredis's own ClockTTL would scan every key on each command.
+	// Keys expire on time until there are more than exactKeys, and from then on within an expiryStep.
+	exactKeys  = 200
 	expiryStep = 10 * time.Millisecond
 	// patience replaces the Kit's timeout, which a busy test machine would trip.
 	patience = 5 * time.Second
@@ -39,13 +40,17 @@ func Start() (*Server, error) {
 		return nil, fmt.Errorf("embedded: %w", err)
 	}
 	servePatterns(mini)
+	mini.ClockTTL(true)
 	ctx, stop := context.WithCancel(context.Background())
 	s := &Server{mini: mini, addr: mini.Addr(), stop: stop}
 	s.ticking.Go(func() { s.expire(ctx) })
 	return s, nil
 }
 
+// expire lets lifetimes pass. ClockTTL is exact, but visits every key on each
+// command, so a store that has grown is visited in steps instead.
 func (s *Server) expire(ctx context.Context) {
+	exact := true
 	for last, pause := time.Now(), expiryStep; ; {
 		select {
 		case <-ctx.Done():
@@ -53,8 +58,14 @@ func (s *Server) expire(ctx context.Context) {
 		case <-time.After(pause):
 		}
 		now := time.Now()
-		s.mini.FastForward(now.Sub(last))
-		// Each step visits every key, so a large store is visited less often.
+		if exact {
+			if exact = len(s.mini.Keys()) <= exactKeys; !exact {
+				s.mini.ClockTTL(false)
+			}
+		} else {
+			// After a stall, a key that was just set must not pay for all of it.
+			s.mini.FastForward(min(now.Sub(last), 2*pause))
+		}
 		last, pause = now, min(max(expiryStep, 10*time.Since(now)), 10*expiryStep)
 	}
 }

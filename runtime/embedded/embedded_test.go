@@ -22,10 +22,18 @@ func ExampleOpen() {
 }
 
 func TestKeysExpireInRealTime(t *testing.T) {
-	client, ctx := redistest.Embedded(t).Client(), t.Context()
-	client.Set(ctx, "brief", 1, 50*time.Millisecond)
-	client.Set(ctx, "lasting", 1, time.Hour)
-	redistest.Eventually(t, "only the brief key has expired", func() bool { return client.Exists(ctx, "brief", "lasting").Val() == 1 })
+	for _, lasting := range []int{1, 1000} {
+		client, ctx := redistest.Embedded(t).Client(), t.Context()
+		for i := range lasting {
+			client.Set(ctx, fmt.Sprint(i), 1, time.Hour)
+		}
+		set := time.Now()
+		client.Set(ctx, "brief", 1, 55*time.Millisecond)
+		redistest.Eventually(t, "only the brief key has expired", func() bool { return client.DBSize(ctx).Val() == int64(lasting) })
+		if lived := time.Since(set); lasting == 1 && lived < 55*time.Millisecond {
+			t.Errorf("a small store expired a key after %v", lived)
+		}
+	}
 }
 
 func TestOpenNamesABadURLOrNamespace(t *testing.T) {

@@ -82,7 +82,7 @@ func (l *limiter) admit(by *instance, call span) error {
 		count, within := len(calls)-i, call.ended.Sub(first.began)
 		most := l.most(within)
 		if l.fleet.embedded {
-			most *= 2 // its lifetimes pass in steps, so a counter can expire a step early
+			most *= 2 // with this many keys lifetimes pass in steps, so a counter can expire a step early
 		}
 		if count > most && (by != nil || !l.fleet.damage.since(first.began, lost, rolledBack)) {
 			return fmt.Errorf("%d calls were admitted within %v (without Redis: %t)", count, within, by != nil)

@@ -21,6 +21,7 @@ var (
 var refusals = []string{
 	"LOADING", "BUSY ", "CLUSTERDOWN", "MASTERDOWN", "TRYAGAIN", "READONLY", "OOM", "MISCONF",
 	"NOREPLICAS", "NOAUTH", "WRONGPASS", "MOVED", "ASK ", "max number of clients",
+	"Script attempted to access a non local key", // one that it deleted while its slot was moving
 }
 
 // classify wraps in ErrUnavailable every error that is not about the command itself.
