@@ -136,6 +136,10 @@ func init() {
 		row{work: "Cache: Redis hit, small", targets: map[int]float64{1: 0, 8: 1, 64: 4}, sides: smallHits(disjoint, (*RedisUsers).Small)},
 		row{work: "Cache: Redis hit, small, Zipf keys", targets: map[int]float64{8: 1, 64: 4}, sides: smallHits(zipf, (*RedisUsers).Small)},
 		row{work: "Cache: Redis hit, small, tagged", targets: map[int]float64{1: 0, 8: 0, 64: 2}, sides: smallHits(disjoint, (*RedisUsers).Tagged)},
+		row{work: "Cache: Redis hit, small, against go-redis/cache", targets: map[int]float64{64: 2}, sides: func(e *env) []side {
+			src, users := cachedUsers(e)
+			return hits(src, disjoint(e, 1024), isSmall, getter[*User]{"rediskit", users.Small}, goRedisCache(e, src.Small).getter)
+		}},
 		row{work: "Cache: Redis hit against a bare GET", targets: map[int]float64{1: 1 / 1.15, 8: 0, 64: 0}, sides: bareGet},
 		row{work: "Cache: Redis hit, large", targets: map[int]float64{1: 0, 8: 1, 64: 4}, sides: func(e *env) []side {
 			src, users := cachedUsers(e)
