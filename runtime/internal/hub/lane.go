@@ -59,9 +59,23 @@ func (l *lane[Req, Res]) open() {
 	l.watching = true
 }
 
-// depart releases the lock, and calls a worker if a batch waits and there is room.
+// flights returns how many batches may be in flight at once.
+func (l *lane[Req, Res]) flights() int {
+	return min(max(minInFlight, int(l.fastest/flightSpacing)), maxInFlight)
+}
+
+// ripe reports whether a batch waits and should go now. A round trip to a near
+// server costs more than it saves if it carries far less than the one in flight.
+func (l *lane[Req, Res]) ripe() bool {
+	if l.inFlight == len(l.batches) {
+		return false
+	}
+	return l.inFlight == 0 || l.flights() > minInFlight || 2*len(l.batches[l.inFlight].reqs) >= l.lastSize
+}
+
+// depart releases the lock, and calls a worker if a batch is ripe and there is room.
 func (l *lane[Req, Res]) depart() {
-	call := l.serving < min(max(minInFlight, int(l.fastest/flightSpacing)), maxInFlight, len(l.batches))
+	call := l.serving < min(l.flights(), len(l.batches)) && l.ripe()
 	if call {
 		l.serving++
 	}
@@ -71,10 +85,10 @@ func (l *lane[Req, Res]) depart() {
 	}
 }
 
-// serve sends batches until none waits.
+// serve sends batches until none is ripe.
 func (l *lane[Req, Res]) serve(w *worker) {
 	l.mu.Lock()
-	for l.inFlight < len(l.batches) {
+	for l.ripe() {
 		if l.lastSize > 1 {
 			// Callers who were just answered are about to ask again: let them board.
 			l.mu.Unlock()
