@@ -47,8 +47,8 @@ func logLineSides(e *env) []side {
 		Page string `json:"page"`
 	}
 	return []side{
-		{"rediskit", func(worker, _ int) error { return ours.Visit(ctx, int64(worker), "/kettles") }},
-		{"go-redis XADD", func(worker, _ int) error {
+		{"rediskit", func(ctx context.Context, worker, _ int) error { return ours.Visit(ctx, int64(worker), "/kettles") }},
+		{"go-redis XADD", func(ctx context.Context, worker, _ int) error {
 			text, err := json.Marshal(visit{int64(worker), "/kettles"})
 			return errors.Join(err, rdb.XAdd(ctx, &redis.XAddArgs{Stream: "visits", Values: []any{"args", text}}).Err())
 		}},
@@ -63,7 +63,7 @@ func saveSides(e *env, fenced bool) []side {
 	for i := range users {
 		users[i] = small(int64(i))
 	}
-	byHand := func(worker, n int) error {
+	byHand := func(ctx context.Context, worker, n int) error {
 		u := users[worker*perWorker+n%perWorker]
 		text, key := must(json.Marshal(u)), "user:"+strconv.FormatInt(u.ID, 10)
 		if fenced {
@@ -83,7 +83,9 @@ func saveSides(e *env, fenced bool) []side {
 		return err
 	}
 	return []side{
-		{"rediskit", func(worker, n int) error { return ours.Save(ctx, users[worker*perWorker+n%perWorker]) }},
+		{"rediskit", func(ctx context.Context, worker, n int) error {
+			return ours.Save(ctx, users[worker*perWorker+n%perWorker])
+		}},
 		{"go-redis", byHand},
 	}
 }

@@ -29,7 +29,7 @@ func (fullTable) Has(context.Context, int64) (bool, error) { return true, nil }
 func (fullTable) Insert(context.Context, int64) error      { return nil }
 
 // filters returns a full filter of ours, and a function that probes one made by hand in one pipeline.
-func filters(e *env) (*RedisGuarded, func(id int64, set bool) (bool, error)) {
+func filters(e *env) (*RedisGuarded, func(ctx context.Context, id int64, set bool) (bool, error)) {
 	ours, rdb, bitmap := must(NewRedisGuarded(e.kit(), fullTable{})), e.goRedis(), make([]byte, bloomBits/8+1)
 	probes := func(id int64) (bits [bloomProbes]int64) {
 		hash := xxhash.Sum64String(strconv.FormatInt(id, 10))
@@ -46,7 +46,7 @@ func filters(e *env) (*RedisGuarded, func(id int64, set bool) (bool, error)) {
 		}
 	}))
 	check(rdb.Set(ctx, "filter", bitmap, 0).Err())
-	return ours, func(id int64, set bool) (bool, error) {
+	return ours, func(ctx context.Context, id int64, set bool) (bool, error) {
 		pipe, all := rdb.Pipeline(), true
 		for _, bit := range probes(id) {
 			if set {
@@ -68,10 +68,10 @@ func init() {
 		row{work: "Bloom, an absent key", targets: byHand, sides: func(e *env) []side {
 			ours, probe := filters(e)
 			// One key in a hundred gets through, so a run of them means that a filter is off.
-			absent := func(has func(int64) (bool, error)) func(worker, n int) error {
+			absent := func(has func(context.Context, int64) (bool, error)) func(ctx context.Context, worker, n int) error {
 				streaks := make([]int, e.goroutines)
-				return func(worker, n int) error {
-					found, err := has(int64(worker+1)<<32 + int64(n))
+				return func(ctx context.Context, worker, n int) error {
+					found, err := has(ctx, int64(worker+1)<<32+int64(n))
 					if streaks[worker]++; !found {
 						streaks[worker] = 0
 					} else if streaks[worker] > 8 {
@@ -81,15 +81,18 @@ func init() {
 				}
 			}
 			return []side{
-				{"rediskit", absent(func(id int64) (bool, error) { return ours.Has(ctx, id) })},
-				{"go-redis GETBITs", absent(func(id int64) (bool, error) { return probe(id, false) })},
+				{"rediskit", absent(ours.Has)},
+				{"go-redis GETBITs", absent(func(ctx context.Context, id int64) (bool, error) { return probe(ctx, id, false) })},
 			}
 		}},
 		row{work: "Bloom, an add", targets: byHand, sides: func(e *env) []side {
 			ours, probe := filters(e)
 			return []side{
-				{"rediskit", func(worker, n int) error { return ours.Insert(ctx, int64(worker+1)<<32+int64(n)) }},
-				{"go-redis SETBITs", func(worker, n int) error { _, err := probe(int64(worker+1)<<32+int64(n), true); return err }},
+				{"rediskit", func(ctx context.Context, worker, n int) error { return ours.Insert(ctx, int64(worker+1)<<32+int64(n)) }},
+				{"go-redis SETBITs", func(ctx context.Context, worker, n int) error {
+					_, err := probe(ctx, int64(worker+1)<<32+int64(n), true)
+					return err
+				}},
 			}
 		}},
 	)

@@ -43,11 +43,11 @@ func closedBreakerSides(method func(Dependency, context.Context, string) (int, e
 	return func(e *env) []side {
 		ours, peer := must(NewRedisDependency(e.kit(), healthy{})), newGobreaker()
 		return []side{
-			{"rediskit", func(int, int) error {
+			{"rediskit", func(ctx context.Context, _, _ int) error {
 				_, err := method(ours, ctx, "")
 				return err
 			}},
-			{"gobreaker", func(int, int) error {
+			{"gobreaker", func(ctx context.Context, _, _ int) error {
 				_, err := peer.Execute(func() (int, error) { return method(healthy{}, ctx, "") })
 				return err
 			}},
@@ -59,11 +59,11 @@ func breakerPerHostSides(e *env) []side {
 	ours, host := must(NewRedisDependency(e.kit(), healthy{})), clientsOf(e, 100)
 	var peers sync.Map
 	return []side{
-		{"rediskit", func(worker, n int) error {
+		{"rediskit", func(ctx context.Context, worker, n int) error {
 			_, err := ours.PerHost(ctx, host(worker, n))
 			return err
 		}},
-		{"gobreaker in a sync.Map", func(worker, n int) error {
+		{"gobreaker in a sync.Map", func(ctx context.Context, worker, n int) error {
 			peer, ok := peers.Load(host(worker, n))
 			if !ok {
 				peer, _ = peers.LoadOrStore(host(worker, n), newGobreaker())
@@ -110,7 +110,7 @@ func guardedHandlerSide(e *env, name string, handler http.Handler) side {
 		limitedResponse
 		_ [128]byte // so that workers share no cache line
 	}, e.goroutines)
-	return side{name, func(worker, _ int) error {
+	return side{name, func(ctx context.Context, worker, _ int) error {
 		w := &responses[worker].limitedResponse
 		w.status = 0
 		handler.ServeHTTP(w, request)

@@ -92,7 +92,7 @@ var errWrongUser = errors.New("another user came back")
 func isSmall(u *User, id int64) bool  { return u.ID == id && len(u.Roles) == 2 }
 func isLarge(u []User, id int64) bool { return len(u) == 200 && isSmall(&u[199], id+199) }
 
-func readOne[V any](g getter[V], is func(V, int64) bool, id int64) error {
+func readOne[V any](ctx context.Context, g getter[V], is func(V, int64) bool, id int64) error {
 	v, err := g.get(ctx, id)
 	if err == nil && !is(v, id) {
 		return errWrongUser
@@ -107,11 +107,11 @@ func hits[V any](src *source, keys keySpace, is func(V, int64) bool, getters ...
 		for id := range 2 * keys.n {
 			must(g.get(ctx, int64(id%keys.n)))
 		}
-		sides = append(sides, side{g.name, func(worker, n int) error {
+		sides = append(sides, side{g.name, func(ctx context.Context, worker, n int) error {
 			if loads := src.loads.Load(); loads != warm {
 				return fmt.Errorf("%d reads were no hits", loads-warm)
 			}
-			return readOne(g, is, keys.pick(worker, n))
+			return readOne(ctx, g, is, keys.pick(worker, n))
 		}})
 	}
 	warm = src.loads.Load()
@@ -173,14 +173,16 @@ func bareGet(e *env) []side {
 	for id := range int64(keys.n) {
 		check(client.Set(ctx, peerKey("bare", id), pack(small(id)), 0).Err())
 	}
-	return append(ours, side{"go-redis GET", func(worker, n int) error {
+	return append(ours, side{"go-redis GET", func(ctx context.Context, worker, n int) error {
 		return client.Get(ctx, peerKey("bare", keys.pick(worker, n))).Err()
 	}})
 }
 
 func misses(getters ...getter[*User]) (sides []side) {
 	for _, g := range getters {
-		sides = append(sides, side{g.name, func(worker, n int) error { return readOne(g, isSmall, int64(n)<<8|int64(worker)) }})
+		sides = append(sides, side{g.name, func(ctx context.Context, worker, n int) error {
+			return readOne(ctx, g, isSmall, int64(n)<<8|int64(worker))
+		}})
 	}
 	return sides
 }
@@ -209,11 +211,11 @@ func readsAndWrites(e *env) []side {
 	src, users := cachedUsers(e)
 	keys, cached, client := disjoint(e, 1024), goRedisCache(e, src.Small), e.rueidis()
 	mixed := func(g getter[*User], evict func(context.Context, int64) error) side {
-		return side{g.name, func(worker, n int) error {
+		return side{g.name, func(ctx context.Context, worker, n int) error {
 			if n%20 == 19 {
 				return evict(ctx, keys.pick(worker, n/20))
 			}
-			return readOne(g, isSmall, keys.pick(worker, n))
+			return readOne(ctx, g, isSmall, keys.pick(worker, n))
 		}}
 	}
 	return []side{

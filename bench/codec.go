@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 
 	json "github.com/goccy/go-json"
@@ -40,11 +41,11 @@ func codecRows[T any](size string, target float64, value T, ours codec.Codec[T],
 	encode := func(*env) []side {
 		var buffer []byte // the cache, too, encodes into a buffer that it keeps
 		return []side{
-			{"rediskit", func(int, int) (err error) {
+			{"rediskit", func(ctx context.Context, _, _ int) (err error) {
 				buffer, err = ours.Append(buffer[:0], value)
 				return encodes(len(binary), buffer, err)
 			}},
-			{"goccy/go-json", func(int, int) error {
+			{"goccy/go-json", func(ctx context.Context, _, _ int) error {
 				data, err := json.Marshal(value)
 				return encodes(len(text), data, err)
 			}},
@@ -52,8 +53,8 @@ func codecRows[T any](size string, target float64, value T, ours codec.Codec[T],
 	}
 	decode := func(*env) []side {
 		return []side{
-			{"rediskit", func(int, int) error { return decodes(ours.Parse(binary)) }},
-			{"goccy/go-json", func(int, int) error {
+			{"rediskit", func(ctx context.Context, _, _ int) error { return decodes(ours.Parse(binary)) }},
+			{"goccy/go-json", func(ctx context.Context, _, _ int) error {
 				var v T
 				err := json.Unmarshal(text, &v)
 				return decodes(v, err)

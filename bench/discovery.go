@@ -47,14 +47,14 @@ func fleetSides(method func(Fleet, context.Context, int) (string, error)) func(*
 		}
 		fleet := must(NewRedisFleet(kit, func(i discovery.Instance) (Fleet, error) { return fleetMember(i.Addr), nil }))
 		return []side{
-			{"rediskit", func(_, n int) error {
+			{"rediskit", func(ctx context.Context, _, n int) error {
 				addr, err := method(fleet, ctx, n)
 				if addr == "" {
 					return errors.Join(errNobodyPicked, err)
 				}
 				return nil
 			}},
-			{"go-redis", func(int, int) error {
+			{"go-redis", func(ctx context.Context, _, _ int) error {
 				addrs, err := client.ZRandMember(ctx, "fleet", 1).Result()
 				if len(addrs) == 0 {
 					return errors.Join(errNobodyPicked, err)

@@ -15,7 +15,7 @@ import (
 	"github.com/rediskitgen/rediskit/runtime/rediskit"
 )
 
-// ctx can be cancelled, as a request's can; every side pays for that.
+// ctx lasts as long as the run.
 var ctx, cancel = context.WithCancel(context.Background())
 
 // server is the Redis of one run.

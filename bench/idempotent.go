@@ -49,7 +49,7 @@ func init() {
 
 func paymentSides(request func(n int) int) func(*env) []side {
 	charging := func(name string, payments Payments) side {
-		return side{name, func(worker, n int) error {
+		return side{name, func(ctx context.Context, worker, n int) error {
 			payment, err := payments.Charge(ctx, strconv.Itoa(worker)+"-"+strconv.Itoa(request(n)), 499)
 			return decided(payment.Cents == 499, err)
 		}}

@@ -4,6 +4,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"flag"
 	"fmt"
 	"os"
@@ -40,7 +41,7 @@ type row struct {
 type side struct {
 	name string
 	// call does the work once. Each worker counts its calls in n, across all rounds.
-	call func(worker, n int) error
+	call func(ctx context.Context, worker, n int) error
 }
 
 var rows []row

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"runtime"
 	"slices"
@@ -73,15 +74,18 @@ func timeRound(s *server, side side, calls []int, length time.Duration) (timing,
 	var total atomic.Int64
 	for worker := range calls {
 		workers.Go(func() {
+			// Each worker's context can be cancelled, as each request's can; every side pays for that.
+			ctx, cancel := context.WithCancel(ctx)
+			defer cancel()
 			n, own := calls[worker], samples[worker]
 			var err error
 			for began := time.Since(start); err == nil && (began < length || len(own) == 0); began = time.Since(start) {
-				err = side.call(worker, n)
+				err = side.call(ctx, worker, n)
 				if len(own) < cap(own) {
 					own = append(own, time.Since(start)-began)
 				}
 				for n++; err == nil && n%sampleEvery != 0; n++ {
-					err = side.call(worker, n)
+					err = side.call(ctx, worker, n)
 				}
 			}
 			total.Add(int64(n - calls[worker]))

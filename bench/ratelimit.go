@@ -88,7 +88,7 @@ func clientsOf(e *env, count int) func(worker, n int) string {
 func limiterSides(method limitedMethod, clients int) func(*env) []side {
 	return func(e *env) []side {
 		client, peer := clientsOf(e, clients), newUlule(e)
-		return []side{ourLimiter(e, method, client), {"ulule/limiter", func(worker, n int) error {
+		return []side{ourLimiter(e, method, client), {"ulule/limiter", func(ctx context.Context, worker, n int) error {
 			state, err := peer.Get(ctx, client(worker, n))
 			return decided(!state.Reached, err)
 		}}}
@@ -104,7 +104,7 @@ func decided(rightly bool, err error) error {
 
 func ourLimiter(e *env, method limitedMethod, client func(worker, n int) string) side {
 	limited := must(NewRedisLimited(e.kit(), unlimited{}))
-	return side{"rediskit", func(worker, n int) error { return method(limited, ctx, client(worker, n)) }}
+	return side{"rediskit", func(ctx context.Context, worker, n int) error { return method(limited, ctx, client(worker, n)) }}
 }
 
 func newUlule(e *env) *limiter.Limiter {
@@ -114,7 +114,7 @@ func newUlule(e *env) *limiter.Limiter {
 func redisRate(e *env, limit redis_rate.Limit, client func(worker, n int) string, admits bool) side {
 	peer := redis_rate.NewLimiter(e.goRedis())
 	must(peer.Allow(ctx, client(0, 0), limit))
-	return side{"redis_rate", func(worker, n int) error {
+	return side{"redis_rate", func(ctx context.Context, worker, n int) error {
 		result, err := peer.Allow(ctx, client(worker, n), limit)
 		return decided(err == nil && result.Allowed > 0 == admits, err)
 	}}
@@ -123,9 +123,11 @@ func redisRate(e *env, limit redis_rate.Limit, client func(worker, n int) string
 func refusalSides(e *env) []side {
 	client := clientsOf(e, 1)
 	ours := ourLimiter(e, Limited.Spent, client)
-	check(ours.call(0, 0))
+	check(ours.call(ctx, 0, 0))
 	return []side{
-		{ours.name, func(worker, n int) error { return decided(errors.Is(ours.call(worker, n), ratelimit.ErrLimited), nil) }},
+		{ours.name, func(ctx context.Context, worker, n int) error {
+			return decided(errors.Is(ours.call(ctx, worker, n), ratelimit.ErrLimited), nil)
+		}},
 		redisRate(e, redis_rate.PerHour(1), client, false),
 	}
 }
@@ -157,7 +159,10 @@ func limitedHandlerSide(e *env, name string, wrap func(http.Handler) http.Handle
 	for i := range requests {
 		requests[i], responses[i] = must(http.NewRequestWithContext(ctx, http.MethodGet, "/", nil)), &limitedResponse{header: http.Header{}}
 	}
-	return side{name, func(worker, n int) error {
+	return side{name, func(ctx context.Context, worker, n int) error {
+		if requests[worker].Context() != ctx {
+			requests[worker] = requests[worker].WithContext(ctx)
+		}
 		r, w := requests[worker], responses[worker]
 		r.RemoteAddr, w.status = client(worker, n)+":4000", 0
 		clear(w.header)

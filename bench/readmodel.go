@@ -88,11 +88,11 @@ func filledModels(e *env) (*RedisShipment, redis.UniversalClient) {
 func modelGetSides(e *env) []side {
 	model, client := filledModels(e)
 	return []side{
-		{"rediskit", func(worker, n int) error {
+		{"rediskit", func(ctx context.Context, worker, n int) error {
 			_, err := model.Get(ctx, ownShipment(e, worker, n))
 			return err
 		}},
-		{"go-redis HGETALL", func(worker, n int) error {
+		{"go-redis HGETALL", func(ctx context.Context, worker, n int) error {
 			var s Shipment
 			return client.HGetAll(ctx, shipmentKey(ownShipment(e, worker, n))).Scan(&s)
 		}},
@@ -102,8 +102,10 @@ func modelGetSides(e *env) []side {
 func modelApplySides(e *env) []side {
 	model, client := filledModels(e)
 	return []side{
-		{"rediskit", func(worker, n int) error { return model.Apply(ctx, shipment(ownShipment(e, worker, n), int64(n))) }},
-		{"go-redis script", func(worker, n int) error {
+		{"rediskit", func(ctx context.Context, worker, n int) error {
+			return model.Apply(ctx, shipment(ownShipment(e, worker, n), int64(n)))
+		}},
+		{"go-redis script", func(ctx context.Context, worker, n int) error {
 			s := shipment(ownShipment(e, worker, n), int64(n))
 			return applyByHand.Run(ctx, client, []string{shipmentKey(s.ID)}, s.fields()...).Err()
 		}},
@@ -113,14 +115,14 @@ func modelApplySides(e *env) []side {
 func modelListSides(e *env) []side {
 	model, client := filledModels(e)
 	return []side{
-		{"rediskit", func(worker, n int) error {
+		{"rediskit", func(ctx context.Context, worker, n int) error {
 			rows, _, err := model.ByUserID(ctx, ownShipment(e, worker, n)/shipmentsPerUser, readmodel.Page{Limit: shipmentsPerUser})
 			if err == nil && len(rows) != shipmentsPerUser {
 				err = fmt.Errorf("the page has %d rows", len(rows))
 			}
 			return err
 		}},
-		{"go-redis pipeline", func(worker, n int) error {
+		{"go-redis pipeline", func(ctx context.Context, worker, n int) error {
 			ids, err := client.ZRange(ctx, fmt.Sprint("user:", ownShipment(e, worker, n)/shipmentsPerUser), 0, shipmentsPerUser-1).Result()
 			pipe, rows := client.Pipeline(), make([]Shipment, len(ids))
 			for _, id := range ids {
@@ -163,11 +165,11 @@ func feedSides(ids int) func(*env) []side {
 			values[0].Text, values[1].Text, values[9].Text = strconv.Itoa(n%ids), strconv.Itoa(n%ids/shipmentsPerUser), strconv.Itoa(n)
 		}
 		return []side{
-			{"rediskit", func(_, n int) error {
+			{"rediskit", func(ctx context.Context, _, n int) error {
 				next(n)
 				return log.Insert(values)
 			}},
-			{"one HSET per row", func(_, n int) error {
+			{"one HSET per row", func(ctx context.Context, _, n int) error {
 				next(n)
 				fields := make([]any, 0, 2*len(values))
 				for i, name := range names {

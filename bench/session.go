@@ -57,7 +57,7 @@ type seeded struct {
 	login Login
 }
 
-func getLogin(store loginStore, s *seeded, _ int) error {
+func getLogin(ctx context.Context, store loginStore, s *seeded, _ int) error {
 	login, err := store.Get(ctx, s.id)
 	if err == nil && login.User.ID != s.login.User.ID {
 		return errWrongSession
@@ -65,7 +65,7 @@ func getLogin(store loginStore, s *seeded, _ int) error {
 	return err
 }
 
-func updateLogin(store loginStore, s *seeded, _ int) error {
+func updateLogin(ctx context.Context, store loginStore, s *seeded, _ int) error {
 	return store.Update(ctx, s.id, s.countVisit)
 }
 
@@ -80,7 +80,7 @@ func (s *seeded) countVisit(login *Login) error {
 }
 
 // createLogin gives each user four sessions.
-func createLogin(store loginStore, s *seeded, n int) error {
+func createLogin(ctx context.Context, store loginStore, s *seeded, n int) error {
 	login := s.login
 	login.User.ID += int64(n/sessionsPerWorker/4) << 20
 	_, err := store.Create(ctx, login)
@@ -97,11 +97,11 @@ func seed(e *env, contacts []User, create func(context.Context, Login) (string, 
 	return func(worker, n int) *seeded { return &sessions[worker*sessionsPerWorker+n%sessionsPerWorker] }
 }
 
-func sessionSides(work func(loginStore, *seeded, int) error, contacts []User) func(*env) []side {
+func sessionSides(work func(context.Context, loginStore, *seeded, int) error, contacts []User) func(*env) []side {
 	return func(e *env) []side {
 		with := func(name string, store loginStore) side {
 			session := seed(e, contacts, store.Create)
-			return side{name, func(worker, n int) error { return work(store, session(worker, n), n) }}
+			return side{name, func(ctx context.Context, worker, n int) error { return work(ctx, store, session(worker, n), n) }}
 		}
 		return []side{with("rediskit", must(NewRedisLogin(e.kit()))), with("go-redis", loginsByHand{e.goRedis()})}
 	}
@@ -194,7 +194,7 @@ func scsSessions(client *redis.Client) webSessions {
 
 func (web webSessions) side(e *env, write bool) side {
 	session := seed(e, nil, web.create)
-	return side{web.name, func(worker, n int) (err error) {
+	return side{web.name, func(ctx context.Context, worker, n int) (err error) {
 		s := session(worker, n)
 		handler := web.middleware(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 			if write {

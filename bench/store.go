@@ -53,8 +53,8 @@ func init() {
 			}
 			ours, theirs := sides(r)
 			return []side{
-				{"rediskit", func(worker, n int) error { return ours(r.ids[worker], n) }},
-				{"go-redis by hand", func(worker, n int) error { return theirs(r.ids[worker], n) }},
+				{"rediskit", func(ctx context.Context, worker, n int) error { return ours(ctx, r.ids[worker], n) }},
+				{"go-redis by hand", func(ctx context.Context, worker, n int) error { return theirs(ctx, r.ids[worker], n) }},
 			}
 		}})
 	}
@@ -67,7 +67,7 @@ type storeRow struct {
 	ids    []string
 }
 
-type storeCall func(id string, n int) error
+type storeCall func(ctx context.Context, id string, n int) error
 
 func replied(rightly bool, err error) error {
 	if err == nil && !rightly {
@@ -87,19 +87,21 @@ func (r storeRow) fund() {
 func (r storeRow) transfer() (ours, theirs storeCall) {
 	r.fund()
 	script := redis.NewScript("local cents = tonumber(ARGV[1])\n" + redisScriptStoreTransfer)
-	ours = func(id string, _ int) error { return replied(r.store.Transfer(ctx, id, id+"b", 5)) }
-	return ours, func(id string, _ int) error {
+	ours = func(ctx context.Context, id string, _ int) error {
+		return replied(r.store.Transfer(ctx, id, id+"b", 5))
+	}
+	return ours, func(ctx context.Context, id string, _ int) error {
 		return replied(script.Run(ctx, r.client, []string{"bench:{bank}:acct:" + id, "bench:{bank}:acct:" + id + "b"}, 5).Bool())
 	}
 }
 
 func (r storeRow) balance() (ours, theirs storeCall) {
 	r.fund()
-	ours = func(id string, _ int) error {
+	ours = func(ctx context.Context, id string, _ int) error {
 		cents, _, err := r.store.Balance(ctx, id)
 		return replied(cents == storeFunds, err)
 	}
-	return ours, func(id string, _ int) error {
+	return ours, func(ctx context.Context, id string, _ int) error {
 		cents, err := r.client.HGet(ctx, "bench:{bank}:acct:"+id, "balance").Int64()
 		return replied(cents == storeFunds, err)
 	}
@@ -125,10 +127,10 @@ func (r storeRow) fillCities() {
 
 func (r storeRow) place() (ours, theirs storeCall) {
 	r.fillCities()
-	ours = func(id string, n int) error {
+	ours = func(ctx context.Context, id string, n int) error {
 		return r.store.Place(ctx, id, strconv.Itoa(n%cityMerchants), cityPoint(1))
 	}
-	return ours, func(id string, n int) error {
+	return ours, func(ctx context.Context, id string, n int) error {
 		p := cityPoint(1)
 		return r.client.GeoAdd(ctx, "bench:merchants:"+id, &redis.GeoLocation{Name: strconv.Itoa(n % cityMerchants), Latitude: p.Lat, Longitude: p.Lon}).Err()
 	}
@@ -136,11 +138,11 @@ func (r storeRow) place() (ours, theirs storeCall) {
 
 func (r storeRow) near() (ours, theirs storeCall) {
 	r.fillCities()
-	ours = func(id string, _ int) error {
+	ours = func(ctx context.Context, id string, _ int) error {
 		hits, err := r.store.Near(ctx, id, cityPoint(0.5))
 		return replied(len(hits) > 0, err)
 	}
-	return ours, func(id string, _ int) error {
+	return ours, func(ctx context.Context, id string, _ int) error {
 		p := cityPoint(0.5)
 		query := redis.GeoSearchQuery{Latitude: p.Lat, Longitude: p.Lon, Radius: 1, RadiusUnit: "km", Sort: "ASC", Count: 10}
 		hits, err := r.client.GeoSearchLocation(ctx, "bench:merchants:"+id, &redis.GeoSearchLocationQuery{GeoSearchQuery: query, WithCoord: true, WithDist: true}).Result()
@@ -172,8 +174,8 @@ func (r storeRow) fillDays(now time.Time, days int) {
 
 func (r storeRow) visit() (ours, theirs storeCall) {
 	r.fillDays(time.Now(), 1)
-	ours = func(id string, n int) error { return r.store.Visit(ctx, id, "a"+strconv.Itoa(n)) }
-	return ours, func(id string, n int) error {
+	ours = func(ctx context.Context, id string, n int) error { return r.store.Visit(ctx, id, "a"+strconv.Itoa(n)) }
+	return ours, func(ctx context.Context, id string, n int) error {
 		key, pipe := visitorsKey(id, time.Now()), r.client.Pipeline()
 		pipe.PFAdd(ctx, key, "b"+strconv.Itoa(n))
 		pipe.Expire(ctx, key, 91*24*time.Hour)
@@ -186,8 +188,10 @@ func (r storeRow) visitors(days int) (ours, theirs storeCall) {
 	now := time.Now().UTC()
 	r.fillDays(now, days)
 	near := func(count int64, err error) error { return replied(count/100 >= 48 && count/100 <= 52, err) }
-	ours = func(id string, _ int) error { return near(r.store.Visitors(ctx, id, now.AddDate(0, 0, 1-days), now)) }
-	return ours, func(id string, _ int) error {
+	ours = func(ctx context.Context, id string, _ int) error {
+		return near(r.store.Visitors(ctx, id, now.AddDate(0, 0, 1-days), now))
+	}
+	return ours, func(ctx context.Context, id string, _ int) error {
 		keys := make([]string, days)
 		for ago := range keys {
 			keys[ago] = visitorsKey(id, now.AddDate(0, 0, -ago))
@@ -198,8 +202,8 @@ func (r storeRow) visitors(days int) (ours, theirs storeCall) {
 
 func (r storeRow) notify() (ours, theirs storeCall) {
 	u := small(1)
-	ours = func(id string, _ int) error { return r.store.Notify(ctx, id, u) }
-	return ours, func(id string, _ int) error {
+	ours = func(ctx context.Context, id string, _ int) error { return r.store.Notify(ctx, id, u) }
+	return ours, func(ctx context.Context, id string, _ int) error {
 		return r.client.Publish(ctx, "bench:notices:"+id, must(json.Marshal(u))).Err()
 	}
 }
