@@ -2,39 +2,61 @@ package hub
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
-	"time"
 )
 
-// batch is the requests of one round trip.
+// batch is the requests of one Batcher on one trip.
 type batch[Req, Res any] struct {
-	reqs     []Req
-	bytes    int
-	deadline time.Duration // counts from the first request, so that queueing is inside the timeout
-	worker   *worker
+	batcher *Batcher[Req, Res]
+	trip    *trip
+	reqs    []Req
+	// order is nil unless reqs were sorted by slot; then it gives each request's new place.
+	order []int
+	ends  []int // of the requests of each command
 
-	done     chan struct{}
-	timedOut bool // if so the worker may still be writing the fields below
-	results  []Res
-	errs     []error // nil while all is well
+	results []Res
+	errs    []error // nil while all is well
 
 	// A lone call finds all that it needs here, in one allocation.
-	oneReq [1]Req
-	oneRes [1]Res
+	oneTrip trip
+	oneReq  [1]Req
+	oneRes  [1]Res
+	oneEnd  [1]int
 }
 
-func newBatch[Req, Res any](expected int, deadline time.Duration) *batch[Req, Res] {
-	b := &batch[Req, Res]{deadline: deadline, done: make(chan struct{})}
-	b.reqs = b.oneReq[:0]
-	if expected > 1 {
-		b.reqs = make([]Req, 0, min(expected+expected/2, defaultMerge))
+// board adds a request to the lane's last trip. The caller holds the lane's lock.
+func (b *Batcher[Req, Res]) board(l *lane, req Req) Pending[Req, Res] {
+	t := l.boarding()
+	bt := b.batchOn(t)
+	if bt == nil {
+		bt = &batch[Req, Res]{batcher: b}
+		bt.reqs = bt.oneReq[:0]
+		if expected := int(b.lastSize.Load()); expected > 1 {
+			bt.reqs = make([]Req, 0, min(expected+expected/4, defaultMerge))
+		}
+		if t == nil {
+			t = l.open(&bt.oneTrip)
+		}
+		bt.trip, t.batches = t, append(t.batches, bt)
 	}
-	return b
+	index := len(bt.reqs)
+	bt.reqs = append(bt.reqs, req)
+	if t.requests++; b.merge.Size != nil {
+		t.bytes += b.merge.Size(&bt.reqs[index])
+	}
+	return Pending[Req, Res]{bt, index}
 }
 
-func (b *batch[Req, Res]) full() bool { return len(b.reqs) == maxBatch || b.bytes >= maxBatchBytes }
+func (b *Batcher[Req, Res]) batchOn(t *trip) *batch[Req, Res] {
+	if t != nil {
+		for _, other := range t.batches {
+			if bt, ok := other.(*batch[Req, Res]); ok && bt.batcher == b {
+				return bt
+			}
+		}
+	}
+	return nil
+}
 
 // Pending is a request's place in a batch. The zero value stands for a node that is down.
 type Pending[Req, Res any] struct {
@@ -43,111 +65,82 @@ type Pending[Req, Res any] struct {
 }
 
 // Wait returns the result, as [Batcher.Do] does.
-func (s Pending[Req, Res]) Wait(ctx context.Context) (Res, error) {
+func (p Pending[Req, Res]) Wait(ctx context.Context) (Res, error) {
 	var zero Res
-	b := s.batch
-	if b == nil {
+	bt, i := p.batch, p.index
+	if bt == nil {
 		return zero, ErrDown
 	}
-	if ended := ctx.Done(); ended == nil {
-		<-b.done
-	} else {
-		select {
-		case <-b.done:
-		case <-ended:
-			return zero, ctx.Err()
-		}
+	if err := bt.trip.wait(ctx); err != nil {
+		return zero, err
 	}
-	switch {
-	case b.timedOut:
-		return zero, errTimeout
-	case b.errs != nil && b.errs[s.index] != nil:
-		return zero, b.errs[s.index]
+	if bt.order != nil {
+		i = bt.order[i]
 	}
-	return b.results[s.index], nil
+	if bt.errs != nil && bt.errs[i] != nil {
+		return zero, bt.errs[i]
+	}
+	return bt.results[i], nil
 }
 
-// send makes the batch's round trip and records its results.
-func (b *Batcher[Req, Res]) send(ctx context.Context, node *Node, bt *batch[Req, Res]) {
-	n := len(bt.reqs)
-	bt.results = bt.oneRes[:]
-	if n > 1 {
-		bt.results = make([]Res, n)
+// build appends one command for each run of requests that may be merged.
+func (bt *batch[Req, Res]) build(commands []Command) []Command {
+	merge, n := &bt.batcher.merge, len(bt.reqs)
+	bt.batcher.lastSize.Store(int32(n))
+	var slots []int
+	if n > 1 && merge.Max > 1 && bt.batcher.hub.slotted {
+		slots = bt.sortBySlot()
 	}
-	defer func() {
-		// No caller's recover can reach this goroutine, and the client's hooks run on it.
-		if p := recover(); p != nil {
-			bt.errs = slices.Repeat([]error{fmt.Errorf("rediskit: panic in a round trip: %v", p)}, n)
-		}
-	}()
-	if n == 1 || b.merge.Max == 1 || !b.hub.slotted {
-		bt.errs = b.sendRuns(ctx, node, bt.reqs, bt.results, nil)
-		return
+	if bt.ends = bt.oneEnd[:0]; n > 1 && (merge.Max == 1 || slots != nil) {
+		bt.ends = make([]int, 0, n)
 	}
-
-	order, slots := b.sortBySlot(bt.reqs)
-	reqs, results := make([]Req, n), make([]Res, n)
-	for i, from := range order {
-		reqs[i] = bt.reqs[from]
-	}
-	errs := b.sendRuns(ctx, node, reqs, results, slots)
-	if errs != nil {
-		bt.errs = make([]error, n)
-	}
-	for i, from := range order {
-		bt.results[from] = results[i]
-		if errs != nil {
-			bt.errs[from] = errs[i]
-		}
-	}
-}
-
-// sortBySlot returns the requests' indexes by slot and then arrival, and the slot of each.
-func (b *Batcher[Req, Res]) sortBySlot(reqs []Req) (order, slots []int) {
-	order, slots = make([]int, len(reqs)), make([]int, len(reqs))
-	for i := range reqs {
-		order[i] = Slot(b.merge.Key(&reqs[i]))*maxBatch + i
-	}
-	slices.Sort(order)
-	for i, packed := range order {
-		order[i], slots[i] = packed%maxBatch, packed/maxBatch
-	}
-	return order, slots
-}
-
-// sendRuns sends one command for each run of requests that may be merged.
-func (b *Batcher[Req, Res]) sendRuns(ctx context.Context, node *Node, reqs []Req, results []Res, slots []int) (errs []error) {
-	commands, ends := make([]Command, 0, 1), make([]int, 0, 1)
-	for from := 0; from < len(reqs); {
+	for from := 0; from < n; {
 		to := from + 1
-		for to < len(reqs) && to-from < b.merge.Max && (slots == nil || slots[to] == slots[from]) {
+		for to < n && to-from < merge.Max && (slots == nil || slots[to] == slots[from]) {
 			to++
 		}
-		commands, ends = append(commands, b.merge.Build(reqs[from:to])), append(ends, to)
+		commands, bt.ends = append(commands, merge.Build(bt.reqs[from:to])), append(bt.ends, to)
 		from = to
 	}
-	replies := slices.Grow(make([]Reply, 0, 1), len(commands))[:len(commands)]
-	b.hub.exchange(ctx, commands, replies)
+	return commands
+}
 
+// sortBySlot puts the requests in order of slot and then arrival, and returns the slot of each.
+func (bt *batch[Req, Res]) sortBySlot() []int {
+	slots, sorted := make([]int, len(bt.reqs)), make([]Req, len(bt.reqs))
+	for i := range bt.reqs {
+		slots[i] = Slot(bt.batcher.merge.Key(&bt.reqs[i]))*maxBatch + i
+	}
+	slices.Sort(slots)
+	bt.order = make([]int, len(slots))
+	for i, packed := range slots {
+		from := packed % maxBatch
+		sorted[i], bt.order[from], slots[i] = bt.reqs[from], i, packed/maxBatch
+	}
+	bt.reqs = sorted
+	return slots
+}
+
+// read takes its results from the leading replies, and returns the rest.
+func (bt *batch[Req, Res]) read(replies []Reply) []Reply {
+	if bt.results = bt.oneRes[:]; len(bt.reqs) > 1 {
+		bt.results = make([]Res, len(bt.reqs))
+	}
 	from := 0
-	for i, to := range ends {
+	for i, to := range bt.ends {
 		err := replies[i].err
-		switch {
-		case err == nil:
-			node.answered()
-			err = b.merge.Read(replies[i], reqs[from:to], results[from:to])
-		case ctx.Err() == nil && errors.Is(err, ErrUnavailable):
-			node.suspect(err)
+		if err == nil {
+			err = bt.batcher.merge.Read(replies[i], bt.reqs[from:to], bt.results[from:to])
 		}
 		if err != nil {
-			if errs == nil {
-				errs = make([]error, len(reqs))
+			if bt.errs == nil {
+				bt.errs = make([]error, len(bt.reqs))
 			}
 			for j := from; j < to; j++ {
-				errs[j] = err
+				bt.errs[j] = err
 			}
 		}
 		from = to
 	}
-	return errs
+	return replies[len(bt.ends):]
 }

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
-	"sync"
 	"sync/atomic"
 )
 
@@ -37,24 +35,21 @@ type Result[Res any] struct {
 }
 
 // Batcher merges concurrent requests. While a command is in flight new requests
-// gather, and the next command carries them all; a lone request waits for nothing.
+// gather, and the next command carries them all, in one pipeline with those of
+// the Kit's other batchers. A lone request waits for nothing.
 //
 // A request is always sent after it was made, so it sees every earlier write.
 // Requests that overlap in time are in no order.
 type Batcher[Req, Res any] struct {
-	hub   *Hub
-	merge Merge[Req, Res]
-
-	mu    sync.Mutex
-	lanes atomic.Pointer[[]*lane[Req, Res]]
+	hub      *Hub
+	merge    Merge[Req, Res]
+	lastSize atomic.Int32
 }
 
 // NewBatcher returns a batcher. Keep one per Kit and operation, with [Shared].
 func NewBatcher[Req, Res any](h *Hub, merge Merge[Req, Res]) *Batcher[Req, Res] {
 	merge.Max = cmp.Or(merge.Max, defaultMerge)
-	b := &Batcher[Req, Res]{hub: h, merge: merge}
-	b.lanes.Store(new([]*lane[Req, Res]))
-	return b
+	return &Batcher[Req, Res]{hub: h, merge: merge}
 }
 
 // Do sends a request and waits for its result. The error is ctx's own, one that
@@ -77,10 +72,10 @@ func (b *Batcher[Req, Res]) Start(req Req) Pending[Req, Res] {
 	if !node.Up() {
 		return Pending[Req, Res]{}
 	}
-	l := b.lane(node)
+	l := &node.lane
 	l.mu.Lock()
-	pending := l.board(req)
-	l.depart()
+	pending := b.board(l, req)
+	l.enter()
 	return pending
 }
 
@@ -122,36 +117,16 @@ func (b *Batcher[Req, Res]) StartAll(reqs []Req) []Pending[Req, Res] {
 		if node == nil || !node.Up() {
 			continue
 		}
-		l := b.lane(node)
+		l := &node.lane
 		l.mu.Lock()
 		for i := first; i < len(reqs); i++ {
 			if nodes[i] == node {
-				pending[i], nodes[i] = l.board(reqs[i]), nil
+				pending[i], nodes[i] = b.board(l, reqs[i]), nil
 			}
 		}
-		l.depart()
+		l.enter()
 	}
 	return pending
-}
-
-// lane returns the node's own queue, so that a slow node holds up no other.
-func (b *Batcher[Req, Res]) lane(node *Node) *lane[Req, Res] {
-	for _, l := range *b.lanes.Load() {
-		if l.node == node {
-			return l
-		}
-	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	lanes := slices.Clone(*b.lanes.Load())
-	if i := slices.IndexFunc(lanes, func(l *lane[Req, Res]) bool { return l.node == node }); i >= 0 {
-		return lanes[i]
-	}
-	lanes = slices.DeleteFunc(lanes, func(l *lane[Req, Res]) bool { return l.node.retired.Load() })
-	l := &lane[Req, Res]{batcher: b, node: node}
-	lanes = append(lanes, l)
-	b.lanes.Store(&lanes)
-	return l
 }
 
 // FirstError returns the first error among results.

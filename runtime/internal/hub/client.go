@@ -84,7 +84,8 @@ func replyOf(cmd redis.Cmder, err error) Reply {
 		if errors.Is(err, redis.Nil) {
 			return Reply{}
 		}
-		return Reply{err: classify(err)}
+		_, answered := errors.AsType[redis.Error](err)
+		return Reply{err: classify(err), lost: !answered}
 	}
 	if wrapped, ok := cmd.(once); ok {
 		cmd = wrapped.Cmder

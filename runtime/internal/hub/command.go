@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha1"
 	"encoding/hex"
+	"slices"
 	"strings"
 )
 
@@ -69,32 +70,50 @@ type Reply struct {
 	// Strings answers a Flat command. A nil element is "".
 	Strings []string
 
-	err error
+	err  error
+	lost bool // err is the connection's, not the server's
 }
 
 // exchange sends the commands in one round trip, and again with their source
 // those whose script the server lacks, which therefore have not run.
 func (h *Hub) exchange(ctx context.Context, commands []Command, replies []Reply) {
-	h.link.transmit(ctx, commands, replies)
-	var again []Command
-	var positions []int
-	loaded := map[*Script]bool{}
-	for i, c := range commands {
-		if c.script == nil || replies[i].err == nil || !lacksScript(replies[i].err) {
-			continue
+	h.transmit(ctx, commands, replies)
+	var loaded []*Script
+	resend(ctx, h.transmit, commands, replies, func(c *Command, failed *Reply) bool {
+		if c.script == nil || !lacksScript(failed.err) {
+			return false
 		}
 		// In a pipeline to one server the first EVAL loads the script for the rest.
-		if !loaded[c.script] || h.Sharded() {
-			c.Args = append([]any{"eval", c.script.source}, c.Args[2:]...)
-			loaded[c.script] = true
+		if h.Sharded() || !slices.Contains(loaded, c.script) {
+			c.Args, loaded = append([]any{"eval", c.script.source}, c.Args[2:]...), append(loaded, c.script)
 		}
-		again, positions = append(again, c), append(positions, i)
+		return true
+	})
+}
+
+// transmit sends the commands in one round trip. The client retries no pipeline that
+// holds a command which may run only once, so after a lost reply the others go again without it.
+func (h *Hub) transmit(ctx context.Context, commands []Command, replies []Reply) {
+	h.link.transmit(ctx, commands, replies)
+	if len(commands) > 1 && slices.ContainsFunc(commands, func(c Command) bool { return !c.Repeatable }) {
+		resend(ctx, h.link.transmit, commands, replies, func(c *Command, failed *Reply) bool { return c.Repeatable && failed.lost })
 	}
-	if len(again) == 0 {
+}
+
+// resend sends again the failed commands that pick accepts, and perhaps changes, and replaces their replies.
+func resend(ctx context.Context, send func(context.Context, []Command, []Reply), commands []Command, replies []Reply, pick func(*Command, *Reply) bool) {
+	var again []Command
+	var positions []int
+	for i := range commands {
+		if replies[i].err != nil && pick(&commands[i], &replies[i]) {
+			again, positions = append(again, commands[i]), append(positions, i)
+		}
+	}
+	if len(again) == 0 || ctx.Err() != nil {
 		return
 	}
 	second := make([]Reply, len(again))
-	h.link.transmit(ctx, again, second)
+	send(ctx, again, second)
 	for i, position := range positions {
 		replies[position] = second[i]
 	}

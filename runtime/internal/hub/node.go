@@ -36,6 +36,7 @@ type Node struct {
 	hub  *Hub
 	name string
 	tag  atomic.Pointer[string] // a hash tag that reaches this node
+	lane lane
 
 	down     atomic.Bool
 	readOnly atomic.Bool
@@ -51,6 +52,7 @@ type Node struct {
 
 func newNode(h *Hub, name, tag string) *Node {
 	n := &Node{hub: h, name: name, wakeup: make(chan struct{}, 1)}
+	n.lane.node = n
 	n.tag.Store(&tag)
 	n.epoch.Store(started.UnixNano())
 	h.Go(n.monitor)

@@ -12,11 +12,12 @@ const maxIdleWorkers = 16
 // new goroutine would have to grow its stack for each.
 type worker struct {
 	ctx     context.Context
-	abandon context.CancelFunc // stops retries and pool waits of a batch that timed out
-	jobs    chan job
-}
+	abandon context.CancelFunc // stops retries and pool waits of a trip that timed out
+	jobs    chan *lane
 
-type job interface{ serve(*worker) }
+	commands []Command
+	replies  []Reply
+}
 
 type workers struct {
 	mu     sync.Mutex
@@ -24,25 +25,25 @@ type workers struct {
 	closed bool
 }
 
-func (ws *workers) start(j job) {
+func (ws *workers) start(l *lane) {
 	ws.mu.Lock()
 	if n := len(ws.idle); n > 0 {
 		w := ws.idle[n-1]
 		ws.idle = ws.idle[:n-1]
 		ws.mu.Unlock()
-		w.jobs <- j
+		w.jobs <- l
 		return
 	}
 	ws.mu.Unlock()
-	go ws.run(j)
+	go ws.run(l)
 }
 
-func (ws *workers) run(j job) {
-	w := &worker{jobs: make(chan job, 1)}
+func (ws *workers) run(l *lane) {
+	w := &worker{jobs: make(chan *lane, 1)}
 	w.ctx, w.abandon = context.WithCancel(context.Background())
 	defer w.abandon()
-	for ; j != nil; j = <-w.jobs {
-		j.serve(w)
+	for ; l != nil; l = <-w.jobs {
+		l.serve(w)
 		if !ws.park(w) {
 			return
 		}
