@@ -15,8 +15,8 @@ local floors, life = tonumber(ARGV[1]), ARGV[2]
 local deadline = digits(now + life)
 
 local function claim(key, request)
-  local id = request:sub(1, 21)
-  if redis.call('SET', key, id .. deadline, 'PX', life, 'NX') then return '' end
+  local id = sub(request, 1, 21)
+  if call('SET', key, id .. deadline, 'PX', life, 'NX') then return '' end
   local value = get(key)
   local head = value:sub(1, 21)
   if head == id then return '' end
@@ -25,14 +25,14 @@ local function claim(key, request)
   local kept, ms = '', life
   if request:sub(22, 22) == 'k' then
     kept = value:sub(1, 2) == '~L' and value:sub(35) or value
-    ms = digits(math.max(redis.call('PTTL', key), tonumber(life)))
+    ms = digits(math.max(call('PTTL', key), tonumber(life)))
   end
-  redis.call('SET', key, id .. deadline .. kept, 'PX', ms)
+  call('SET', key, id .. deadline .. kept, 'PX', ms)
   return value == '' and 'j' or ''
 end
 
 local replies = {}
-for i = 1, floors do replies[i] = token(KEYS[i], ARGV[3], 60000) end
+for i = 1, floors do replies[i] = token(KEYS[i], ARGV[3], '60000') end
 for i = floors + 1, #KEYS do replies[i] = claim(KEYS[i], ARGV[3 + i - floors]) end
 replies[#KEYS + 1] = digits(micros)
 return replies

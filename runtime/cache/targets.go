@@ -13,6 +13,10 @@ type Targets struct {
 	store *store
 	list  []fence.Target
 
+	// ahead is set before the write, when the tags of the entries that it will store are noted.
+	ahead   bool
+	watches []fence.Watch
+
 	// ctx is set once the write has succeeded, when values are worth encoding.
 	ctx  context.Context
 	puts []fence.Put
@@ -78,13 +82,28 @@ func (m *Method[K, V]) StoreMissing(t *Targets, k K) {
 
 // target adds k's entry, and returns a lookup for it if a value can be stored there.
 func (m *Method[K, V]) target(t *Targets, k K) (_ *lookup, guard string) {
-	if guard = m.spec.Keys.evict(t, k); t.ctx == nil || guard == "" {
+	if guard = m.spec.Keys.evict(t, k); guard == "" {
+		return nil, ""
+	}
+	if t.ahead && m.spec.Variant == "" && m.spec.Vary == nil && m.spec.ResultTags == nil {
+		var l lookup
+		if m.locate(context.Background(), k, &l) { // only Vary reads the context
+			m.engine.watch(t, &l)
+		}
+	}
+	if t.ctx == nil {
 		return nil, ""
 	}
 	if l := new(lookup); m.locate(t.ctx, k, l) {
 		return l, guard
 	}
 	return nil, ""
+}
+
+func (m *engine) watch(t *Targets, l *lookup) {
+	for _, tag := range m.floors.beside(l.tags, m.hub, l.key) {
+		t.watches = append(t.watches, fence.Watch{Tag: tag, TTL: min(m.config.TTL, maxLifetime) + m.config.Stale})
+	}
 }
 
 func (m *engine) put(t *Targets, l *lookup, guard string) {

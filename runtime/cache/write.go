@@ -45,13 +45,13 @@ func Write[R any](ctx context.Context, w *Writer, targets func(t *Targets, resul
 }
 
 func fenced[R any](ctx context.Context, w *Writer, targets func(t *Targets, result *R), inner func(context.Context) (R, error)) (result R, err error) {
-	t := &Targets{store: w.store}
+	t := &Targets{store: w.store, ahead: true}
 	targets(t, nil)
-	write, err := w.begin(ctx, t.list)
+	write, err := w.begin(ctx, t)
 	if err != nil {
 		return result, err
 	}
-	t.list = t.list[:0]
+	t.list, t.ahead = t.list[:0], false
 
 	outcome := call.Uncertain
 	var returned *R
@@ -67,9 +67,9 @@ func fenced[R any](ctx context.Context, w *Writer, targets func(t *Targets, resu
 	return result, err
 }
 
-func (w *Writer) begin(ctx context.Context, targets []fence.Target) (*fence.Write, error) {
-	write, err := w.store.fences.Begin(ctx, w.name, targets)
-	if len(targets) == 0 && !w.store.hub.Node(w.name).Up() {
+func (w *Writer) begin(ctx context.Context, t *Targets) (*fence.Write, error) {
+	write, err := w.store.fences.Begin(ctx, w.name, t.list, t.watches)
+	if len(t.list) == 0 && !w.store.hub.Node(w.name).Up() {
 		err = hub.ErrDown
 	}
 	switch {

@@ -22,22 +22,25 @@ var (
 	stepScript = hub.NewScript(Marks, stepSource).Repeatable()
 )
 
-// The letters of step.lua.
+// The letters of step.lua for an entry. Those for a tag are in upper case.
 const (
 	stepHold    = 'h'
 	stepRenew   = 'n'
 	stepLinger  = 'l'
 	stepRelease = 'r'
-	stepToken   = 't'
 	stepSet     = 's'
+	stepToken   = 'T'
 )
 
 // recall is RECALL of marks.lua.
 const recall = 10 * time.Second
 
 type step struct {
-	key, what, writer, entry string
-	ms                       int64
+	key, writer, entry string
+	ms                 int64
+	letter             byte
+	evicts             bool // so local tiers are told of its stripe
+	stripe             Stripe
 }
 
 type stepReply struct {
@@ -45,19 +48,25 @@ type stepReply struct {
 	micros int64
 }
 
-// on returns a step that changes the target, and so tells local tiers.
+// on returns a step that changes the target.
 func (t Target) on(letter byte, writer string, d time.Duration) step {
-	kind := byte('e')
 	if t.Tag {
-		kind = 't'
+		letter -= 'a' - 'A'
 	}
-	var what [2 + stripeLen]byte
-	return step{key: t.Key, what: string(StripeOf(t.Key).append(append(what[:0], letter, kind))), writer: writer, ms: Millis(d)}
+	return step{key: t.Key, letter: letter, writer: writer, ms: Millis(d), evicts: true, stripe: StripeOf(t.Key)}
 }
 
 func tokenStep(tag, random string, ttl time.Duration) step {
-	return step{key: tag, what: string(stepToken) + "t", writer: random, ms: Millis(max(ttl, recall))}
+	return step{key: tag, letter: stepToken, writer: random, ms: Millis(max(ttl, recall))}
 }
+
+// letters holds each step's letter as an argument, boxed once.
+var letters = func() (all [128]any) {
+	for i := range all {
+		all[i] = string(rune(i))
+	}
+	return all
+}()
 
 // Millis rounds a duration up to what Redis takes.
 func Millis(d time.Duration) int64 { return (d - 1).Milliseconds() + 1 }
@@ -67,15 +76,18 @@ func newSteps(h *hub.Hub, channel string) *hub.Batcher[step, stepReply] {
 		Key:  func(s *step) string { return s.key },
 		Size: func(s *step) int { return len(s.entry) },
 		Build: func(steps []step) hub.Command {
-			c := stepScript.Begin(len(steps), 1+4*len(steps))
+			c := stepScript.Begin(len(steps), 2+4*len(steps))
 			c.Flat = true
+			stripes := make([]byte, 0, stripeLen*len(steps))
 			for i := range steps {
-				c.Args = append(c.Args, &steps[i].key)
+				if c.Args = append(c.Args, &steps[i].key); steps[i].evicts {
+					stripes = steps[i].stripe.append(stripes)
+				}
 			}
-			c.Args = append(c.Args, &channel)
+			c.Args = append(c.Args, &channel, stripes)
 			for i := range steps {
 				s := &steps[i]
-				c.Args = append(c.Args, &s.what, &s.writer, &s.ms, &s.entry)
+				c.Args = append(c.Args, letters[s.letter], &s.writer, &s.ms, &s.entry)
 			}
 			return c
 		},

@@ -2,6 +2,7 @@ package fence
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -25,15 +26,23 @@ type Write struct {
 	index   map[string]int // of targets, once there are many
 	placed  int            // how many leading targets were sent a fence
 	exposed bool           // some target is known to have no fence
+	early   int            // how many were fenced before the inner call
+
+	watched []watched
 }
 
 // Begin fences the targets and keeps them fenced. End or Abort must follow,
 // also after an error, which says that some fence may not stand.
-func (f *Fences) Begin(ctx context.Context, name string, targets []Target) (*Write, error) {
+//
+// It also reads the watched tags, on which the entries that the write will store depend.
+func (f *Fences) Begin(ctx context.Context, name string, targets []Target, watches []Watch) (*Write, error) {
 	w := &Write{fences: f, name: name, writer: lease.Token(), began: Moment{Uptime: hub.Uptime()}}
 	w.add(targets)
-	results := w.place(ctx)
-	if len(results) > 0 && results[0].Err == nil {
+	reads := w.watch(watches)
+	results := w.place(ctx, reads...)
+	w.early = len(w.targets)
+	w.noteTokens(results[w.early:])
+	if results = results[:w.early]; len(results) > 0 && results[0].Err == nil {
 		w.began.Node, w.began.Micros = f.hub.Node(w.targets[0].Key), results[0].Value.micros
 	}
 	w.hold = lease.Keep(renewal, w.renew)
@@ -71,18 +80,18 @@ func (w *Write) find(key string) int {
 	return -1
 }
 
-// place fences the targets that were added since it last ran.
-func (w *Write) place(ctx context.Context) []hub.Result[stepReply] {
+// place fences the targets that were added since it last ran, and sends more steps after theirs.
+func (w *Write) place(ctx context.Context, more ...step) []hub.Result[stepReply] {
 	added := w.targets[w.placed:]
 	w.placed = len(w.targets)
-	results := w.fences.steps.DoAll(ctx, w.stepsOn(added, stepHold, life))
-	w.exposed = w.exposed || hub.FirstError(results) != nil
+	results := w.fences.steps.DoAll(ctx, append(w.stepsOn(added, stepHold, life), more...))
+	w.exposed = w.exposed || hub.FirstError(results[:len(added)]) != nil
 	w.fences.changes.note(added)
 	return results
 }
 
 func (w *Write) stepsOn(targets []Target, letter byte, d time.Duration) []step {
-	steps := make([]step, len(targets))
+	steps := make([]step, len(targets), len(targets)+len(w.watched))
 	for i, t := range targets {
 		steps[i] = t.on(letter, w.writer, d)
 	}
@@ -127,19 +136,25 @@ func (w *Write) End(ctx context.Context, e Ending) error {
 			w.place(context.Background())
 		}
 		if info.Tx.OnEnd(func(outcome call.Outcome) {
-			_ = w.lift(Ending{Outcome: min(outcome, e.Outcome), Delay: e.Delay}) // reported, and nobody is left to tell
+			_ = w.lift(context.Background(), Ending{Outcome: min(outcome, e.Outcome), Delay: e.Delay}) // reported, and nobody is left to tell
 		}) {
 			return nil
 		}
 		e.Delay = max(e.Delay, afterBound)
 	}
 	if ctx.Done() == nil || w.exposed || w.placed < len(w.targets) {
-		return w.lift(e)
+		return w.lift(context.Background(), e)
 	}
 	// Fences stand on all targets, so the caller can leave with its context.
+	if ctx.Err() == nil && hub.Uptime()-w.began.Uptime < renewal/2 { // no renewal can hold it up
+		if err := w.lift(ctx, e); ctx.Err() == nil {
+			return err
+		}
+		e.Puts = nil // it is unknown how far that came, so evict again
+	}
 	w.fences.changes.note(w.targets)
 	lifted := make(chan error, 1)
-	go func() { lifted <- w.lift(e) }()
+	go func() { lifted <- w.lift(context.Background(), e) }()
 	select {
 	case err := <-lifted:
 		return err
@@ -148,24 +163,25 @@ func (w *Write) End(ctx context.Context, e Ending) error {
 	}
 }
 
-func (w *Write) lift(e Ending) error {
+// lift ends the fences. If ctx ends first, it must be called again.
+func (w *Write) lift(ctx context.Context, e Ending) error {
 	w.hold.Release()
 	if e.Outcome == call.Uncertain {
 		e.Delay = max(e.Delay, afterDoubt)
 	}
 	defer w.fences.changes.note(w.targets)
 	if len(e.Puts) > 0 && e.Delay <= 0 && e.Outcome == call.Succeeded && !w.exposed {
-		return w.writeThrough(e.Puts)
+		return w.writeThrough(ctx, e.Puts)
 	}
-	return w.evict(w.targets, e.Delay)
+	return w.evict(ctx, w.targets, e.Delay)
 }
 
-func (w *Write) evict(targets []Target, delay time.Duration) error {
+func (w *Write) evict(ctx context.Context, targets []Target, delay time.Duration) error {
 	steps := make([]step, len(targets))
 	for i, t := range targets {
 		steps[i] = t.eviction(w.writer, delay)
 	}
-	return w.keepFailed(targets, w.fences.steps.DoAll(context.Background(), steps), delay)
+	return w.keepFailed(ctx, targets, w.fences.steps.DoAll(ctx, steps), delay)
 }
 
 func (t Target) eviction(writer string, delay time.Duration) step {
@@ -176,12 +192,12 @@ func (t Target) eviction(writer string, delay time.Duration) step {
 }
 
 // keepFailed keeps for a replay each target whose result is an error.
-func (w *Write) keepFailed(targets []Target, results []hub.Result[stepReply], delay time.Duration) error {
+func (w *Write) keepFailed(ctx context.Context, targets []Target, results []hub.Result[stepReply], delay time.Duration) error {
 	var failed []Target
 	var cause error
 	for i, t := range targets {
-		if results[i].Err != nil {
-			failed, cause = append(failed, t), results[i].Err
+		if err := results[i].Err; err != nil && !errors.Is(err, ctx.Err()) {
+			failed, cause = append(failed, t), err
 		}
 	}
 	if cause == nil {
@@ -193,6 +209,6 @@ func (w *Write) keepFailed(targets []Target, results []hub.Result[stepReply], de
 
 // Evict removes the targets, for a change that has been made already or is part of ctx's transaction.
 func (f *Fences) Evict(ctx context.Context, name string, targets []Target) error {
-	w, _ := f.Begin(ctx, name, nil) // nothing is sent, so nothing fails
+	w, _ := f.Begin(ctx, name, nil, nil) // nothing is sent, so nothing fails
 	return w.End(ctx, Ending{Outcome: call.Succeeded, Targets: targets})
 }

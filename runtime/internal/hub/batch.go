@@ -24,14 +24,14 @@ type batch[Req, Res any] struct {
 	oneEnd  [1]int
 }
 
-// board adds a request to the lane's last trip. The caller holds the lane's lock.
-func (b *Batcher[Req, Res]) board(l *lane, req Req) Pending[Req, Res] {
+// board adds a request to the lane's last trip. The caller holds the lane's lock, and has up to left requests.
+func (b *Batcher[Req, Res]) board(l *lane, req Req, left int) Pending[Req, Res] {
 	t := l.boarding()
 	bt := b.batchOn(t)
 	if bt == nil {
 		bt = &batch[Req, Res]{batcher: b}
 		bt.reqs = bt.oneReq[:0]
-		if expected := int(b.lastSize.Load()); expected > 1 {
+		if expected := max(left, int(b.lastSize.Load())); expected > 1 {
 			bt.reqs = make([]Req, 0, min(expected+expected/4, defaultMerge))
 		}
 		if t == nil {

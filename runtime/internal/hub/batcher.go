@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 )
 
 const (
 	defaultMerge  = 256 // keeps a few values per request well inside Lua's unpack limit
+	fewRequests   = 8   // of one caller are tracked on its stack
 	maxBatch      = 4096
 	maxBatchBytes = 1 << 20
 )
@@ -74,7 +76,7 @@ func (b *Batcher[Req, Res]) Start(req Req) Pending[Req, Res] {
 	}
 	l := &node.lane
 	l.mu.Lock()
-	pending := b.board(l, req)
+	pending := b.board(l, req, 1)
 	l.enter()
 	return pending
 }
@@ -93,7 +95,10 @@ func (b *Batcher[Req, Res]) DoAll(ctx context.Context, reqs []Req) []Result[Res]
 			}
 			continue
 		}
-		for i, pending := range b.StartAll(reqs[from:to]) {
+		var few [fewRequests]Pending[Req, Res]
+		started := slices.Grow(few[:0], to-from)[:to-from]
+		b.startAll(reqs[from:to], started)
+		for i, pending := range started {
 			r := &results[from+i]
 			if r.Value, r.Err = pending.Wait(ctx); errors.Is(r.Err, errTimeout) {
 				stopped = errTimeout
@@ -105,13 +110,16 @@ func (b *Batcher[Req, Res]) DoAll(ctx context.Context, reqs []Req) []Result[Res]
 
 // StartAll sends requests together without waiting for them. One timeout covers them all.
 func (b *Batcher[Req, Res]) StartAll(reqs []Req) []Pending[Req, Res] {
-	if len(reqs) == 1 {
-		return []Pending[Req, Res]{b.Start(reqs[0])}
-	}
 	pending := make([]Pending[Req, Res], len(reqs))
-	nodes := make([]*Node, len(reqs))
+	b.startAll(reqs, pending)
+	return pending
+}
+
+func (b *Batcher[Req, Res]) startAll(reqs []Req, pending []Pending[Req, Res]) {
+	var few [fewRequests]*Node
+	nodes := slices.Grow(few[:0], len(reqs))
 	for i := range reqs {
-		nodes[i] = b.hub.Node(b.merge.Key(&reqs[i]))
+		nodes = append(nodes, b.hub.Node(b.merge.Key(&reqs[i])))
 	}
 	for first, node := range nodes {
 		if node == nil || !node.Up() {
@@ -121,12 +129,11 @@ func (b *Batcher[Req, Res]) StartAll(reqs []Req) []Pending[Req, Res] {
 		l.mu.Lock()
 		for i := first; i < len(reqs); i++ {
 			if nodes[i] == node {
-				pending[i], nodes[i] = b.board(l, reqs[i]), nil
+				pending[i], nodes[i] = b.board(l, reqs[i], len(reqs)-i), nil
 			}
 		}
 		l.enter()
 	}
-	return pending
 }
 
 // FirstError returns the first error among results.
