@@ -15,16 +15,22 @@ type Users interface {
 	Small(ctx context.Context, id int64) (*User, error)
 	//redis:cache
 	Large(ctx context.Context, id int64) ([]User, error)
-	//redis:cache local=1m
-	LocalSmall(ctx context.Context, id int64) (*User, error)
-	//redis:cache local=1m
-	LocalLarge(ctx context.Context, id int64) ([]User, error)
 	//redis:cache tags=user:{id}
 	Tagged(ctx context.Context, id int64) (*User, error)
 	//redis:cache batch=Small
 	Many(ctx context.Context, ids []int64) (map[int64]*User, error)
 	//redis:evict Small(id)
 	Touch(ctx context.Context, id int64) error
+	//redis:cache mode=writethrough set=Small(u.ID) value=u
+	Save(ctx context.Context, u *User) error
+}
+
+// LocalUsers is apart, since a Kit with a local tier also hears of every write.
+type LocalUsers interface {
+	//redis:cache local=1m
+	Small(ctx context.Context, id int64) (*User, error)
+	//redis:cache local=1m
+	Large(ctx context.Context, id int64) ([]User, error)
 }
 
 // source answers at once, so that a miss times only the cache.
@@ -47,10 +53,9 @@ func (s *source) Large(_ context.Context, id int64) ([]User, error) {
 	return large(id), nil
 }
 
-func (s *source) LocalSmall(ctx context.Context, id int64) (*User, error)  { return s.Small(ctx, id) }
-func (s *source) LocalLarge(ctx context.Context, id int64) ([]User, error) { return s.Large(ctx, id) }
-func (s *source) Tagged(ctx context.Context, id int64) (*User, error)      { return s.Small(ctx, id) }
-func (s *source) Touch(context.Context, int64) error                       { return nil }
+func (s *source) Save(context.Context, *User) error                   { return nil }
+func (s *source) Tagged(ctx context.Context, id int64) (*User, error) { return s.Small(ctx, id) }
+func (s *source) Touch(context.Context, int64) error                  { return nil }
 
 func (s *source) Many(ctx context.Context, ids []int64) (map[int64]*User, error) {
 	users := make(map[int64]*User, len(ids))
@@ -123,6 +128,11 @@ func cachedUsers(e *env) (*source, *RedisUsers) {
 	return src, must(NewRedisUsers(e.kit(), src))
 }
 
+func localUsers(e *env) (*source, *RedisLocalUsers) {
+	src := newSource()
+	return src, must(NewRedisLocalUsers(e.kit(), src))
+}
+
 func smallHits(space func(*env, int) keySpace, method func(*RedisUsers, context.Context, int64) (*User, error)) func(*env) []side {
 	return func(e *env) []side {
 		src, users := cachedUsers(e)
@@ -146,12 +156,12 @@ func init() {
 			return hits(src, disjoint(e, 128), isLarge, getter[[]User]{"rediskit", users.Large}, rueidisMsgpack(e, src.Large, false), goRedisCache(e, src.Large).getter)
 		}},
 		row{work: "Cache: local hit, small", targets: map[int]float64{1: 8, 8: 8, 64: 8}, inProcess: true, sides: func(e *env) []side {
-			src, users := cachedUsers(e)
-			return hits(src, disjoint(e, 1024), isSmall, getter[*User]{"rediskit", users.LocalSmall}, rueidisMsgpack(e, src.Small, true))
+			src, users := localUsers(e)
+			return hits(src, disjoint(e, 1024), isSmall, getter[*User]{"rediskit", users.Small}, rueidisMsgpack(e, src.Small, true))
 		}},
 		row{work: "Cache: local hit, large", targets: map[int]float64{1: 8, 8: 8, 64: 8}, inProcess: true, sides: func(e *env) []side {
-			src, users := cachedUsers(e)
-			return hits(src, disjoint(e, 128), isLarge, getter[[]User]{"rediskit", users.LocalLarge}, rueidisMsgpack(e, src.Large, true))
+			src, users := localUsers(e)
+			return hits(src, disjoint(e, 128), isLarge, getter[[]User]{"rediskit", users.Large}, rueidisMsgpack(e, src.Large, true))
 		}},
 		row{work: "Cache: miss and fill, against go-redis/cache", targets: map[int]float64{1: 0, 8: 1, 64: 2}, sides: func(e *env) []side {
 			src, users := cachedUsers(e)

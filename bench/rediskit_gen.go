@@ -565,30 +565,26 @@ type RedisUsersConfig struct {
 	Large struct {
 		Cache cache.Config
 	}
-	LocalSmall struct {
-		Cache cache.Config
-	}
-	LocalLarge struct {
-		Cache cache.Config
-	}
 	Tagged struct {
 		Cache cache.Config
 	}
 	Touch struct {
 		Evict cache.WriteConfig
 	}
+	Save struct {
+		Cache cache.WriteConfig
+	}
 }
 
 // RedisUsers implements Users with its redis directives applied.
 type RedisUsers struct {
-	inner           Users
-	smallCache      *cache.Method[int64, *User]
-	tx              rediskit.Binding
-	largeCache      *cache.Method[int64, []User]
-	localSmallCache *cache.Method[int64, *User]
-	localLargeCache *cache.Method[int64, []User]
-	taggedCache     *cache.Method[int64, *User]
-	touchWriter     *cache.Writer
+	inner       Users
+	smallCache  *cache.Method[int64, *User]
+	tx          rediskit.Binding
+	largeCache  *cache.Method[int64, []User]
+	taggedCache *cache.Method[int64, *User]
+	touchWriter *cache.Writer
+	saveWriter  *cache.Writer
 }
 
 var _ Users = (*RedisUsers)(nil)
@@ -612,20 +608,6 @@ func NewRedisUsers(kit *rediskit.Kit, inner Users, options ...func(*RedisUsersCo
 		TTL:         5 * time.Minute,
 		Jitter:      0.1,
 		NotFoundTTL: 30 * time.Second,
-		LocalSize:   32 << 20,
-	}
-	cfg.LocalSmall.Cache = cache.Config{
-		TTL:         5 * time.Minute,
-		Jitter:      0.1,
-		NotFoundTTL: 30 * time.Second,
-		Local:       time.Minute,
-		LocalSize:   32 << 20,
-	}
-	cfg.LocalLarge.Cache = cache.Config{
-		TTL:         5 * time.Minute,
-		Jitter:      0.1,
-		NotFoundTTL: 30 * time.Second,
-		Local:       time.Minute,
 		LocalSize:   32 << 20,
 	}
 	cfg.Tagged.Cache = cache.Config{
@@ -659,25 +641,6 @@ func NewRedisUsers(kit *rediskit.Kit, inner Users, options ...func(*RedisUsersCo
 	}, cfg.Large.Cache); err != nil {
 		return nil, err
 	}
-	if r.localSmallCache, err = cache.NewComparable(kit, cache.Spec[int64, *User]{
-		Keys:    redisUsersLocalSmallKeys,
-		Codec:   redisCodecUserPointer(),
-		Variant: cfg.Name,
-		Shape:   "955a963d826f1600",
-		Missing: func(result *User) bool {
-			return result == nil
-		},
-	}, cfg.LocalSmall.Cache); err != nil {
-		return nil, err
-	}
-	if r.localLargeCache, err = cache.NewComparable(kit, cache.Spec[int64, []User]{
-		Keys:    redisUsersLocalLargeKeys,
-		Codec:   redisCodecUserList(),
-		Variant: cfg.Name,
-		Shape:   "cf3f49cb6148b12c",
-	}, cfg.LocalLarge.Cache); err != nil {
-		return nil, err
-	}
 	if r.taggedCache, err = cache.NewComparable(kit, cache.Spec[int64, *User]{
 		Keys:    redisUsersTaggedKeys,
 		Codec:   redisCodecUserPointer(),
@@ -693,6 +656,9 @@ func NewRedisUsers(kit *rediskit.Kit, inner Users, options ...func(*RedisUsersCo
 		return nil, err
 	}
 	if r.touchWriter, err = cache.NewWriter(kit, "main-g6ug.Users.Touch", cfg.Touch.Evict); err != nil {
+		return nil, err
+	}
+	if r.saveWriter, err = cache.NewWriter(kit, "main-g6ug.Users.Save", cfg.Save.Cache); err != nil {
 		return nil, err
 	}
 	if err := rediskit.Claim(kit, "github.com/rediskitgen/rediskit/bench.Users", cfg.Name); err != nil {
@@ -723,30 +689,6 @@ func (r *RedisUsers) Large(ctx context.Context, id int64) ([]User, error) {
 
 func (r *RedisUsers) loadLarge(ctx context.Context, id int64) ([]User, error) {
 	return r.inner.Large(ctx, id)
-}
-
-// LocalSmall applies:
-//
-//	cache local=1m
-func (r *RedisUsers) LocalSmall(ctx context.Context, id int64) (*User, error) {
-	ctx = r.tx.Apply(ctx)
-	return r.localSmallCache.Get(ctx, id, r.loadLocalSmall)
-}
-
-func (r *RedisUsers) loadLocalSmall(ctx context.Context, id int64) (*User, error) {
-	return r.inner.LocalSmall(ctx, id)
-}
-
-// LocalLarge applies:
-//
-//	cache local=1m
-func (r *RedisUsers) LocalLarge(ctx context.Context, id int64) ([]User, error) {
-	ctx = r.tx.Apply(ctx)
-	return r.localLargeCache.Get(ctx, id, r.loadLocalLarge)
-}
-
-func (r *RedisUsers) loadLocalLarge(ctx context.Context, id int64) ([]User, error) {
-	return r.inner.LocalLarge(ctx, id)
 }
 
 // Tagged applies:
@@ -793,6 +735,21 @@ func (r *RedisUsers) Touch(ctx context.Context, id int64) error {
 	return err
 }
 
+// Save applies:
+//
+//	cache mode=writethrough set=Small(u.ID) value=u
+func (r *RedisUsers) Save(ctx context.Context, u *User) error {
+	ctx = r.tx.Apply(ctx)
+	_, err := cache.Write(ctx, r.saveWriter, func(t *cache.Targets, _ *struct{}) {
+		if u != nil {
+			r.smallCache.Store(t, u.ID, u)
+		}
+	}, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, r.inner.Save(ctx, u)
+	})
+	return err
+}
+
 var redisUsersSmallKeys = cache.Keys[int64]{
 	Name: "main-g6ug.Users.Small",
 	Key: func(b []byte, id int64) []byte {
@@ -826,32 +783,6 @@ func (r *RedisUsers) EvictLarge(ctx context.Context, id int64) error {
 	return r.largeCache.Evict(r.tx.Apply(ctx), id)
 }
 
-var redisUsersLocalSmallKeys = cache.Keys[int64]{
-	Name: "main-g6ug.Users.LocalSmall",
-	Key: func(b []byte, id int64) []byte {
-		b = append(b, "main-g6ug.Users.LocalSmall:"...)
-		return key.Int(b, id)
-	},
-}
-
-// EvictLocalSmall removes an entry of LocalSmall, on every instance.
-func (r *RedisUsers) EvictLocalSmall(ctx context.Context, id int64) error {
-	return r.localSmallCache.Evict(r.tx.Apply(ctx), id)
-}
-
-var redisUsersLocalLargeKeys = cache.Keys[int64]{
-	Name: "main-g6ug.Users.LocalLarge",
-	Key: func(b []byte, id int64) []byte {
-		b = append(b, "main-g6ug.Users.LocalLarge:"...)
-		return key.Int(b, id)
-	},
-}
-
-// EvictLocalLarge removes an entry of LocalLarge, on every instance.
-func (r *RedisUsers) EvictLocalLarge(ctx context.Context, id int64) error {
-	return r.localLargeCache.Evict(r.tx.Apply(ctx), id)
-}
-
 var redisUsersTaggedKeys = cache.Keys[int64]{
 	Name: "main-g6ug.Users.Tagged",
 	Key: func(b []byte, id int64) []byte {
@@ -863,6 +794,140 @@ var redisUsersTaggedKeys = cache.Keys[int64]{
 // EvictTagged removes an entry of Tagged, on every instance.
 func (r *RedisUsers) EvictTagged(ctx context.Context, id int64) error {
 	return r.taggedCache.Evict(r.tx.Apply(ctx), id)
+}
+
+// RedisLocalUsersConfig configures a RedisLocalUsers. It starts with the values of the directives.
+type RedisLocalUsersConfig struct {
+	// Name keeps this value's state in Redis apart from that of another RedisLocalUsers.
+	Name string
+
+	Small struct {
+		Cache cache.Config
+	}
+	Large struct {
+		Cache cache.Config
+	}
+}
+
+// RedisLocalUsers implements LocalUsers with its redis directives applied.
+type RedisLocalUsers struct {
+	inner      LocalUsers
+	smallCache *cache.Method[int64, *User]
+	tx         rediskit.Binding
+	largeCache *cache.Method[int64, []User]
+}
+
+var _ LocalUsers = (*RedisLocalUsers)(nil)
+
+// NewRedisLocalUsers returns a RedisLocalUsers on kit. It does not wait for Redis.
+func NewRedisLocalUsers(kit *rediskit.Kit, inner LocalUsers, options ...func(*RedisLocalUsersConfig)) (*RedisLocalUsers, error) {
+	if kit == nil {
+		return nil, errors.New("NewRedisLocalUsers: kit is nil")
+	}
+	if inner == nil {
+		return nil, errors.New("NewRedisLocalUsers: inner is nil")
+	}
+	var cfg RedisLocalUsersConfig
+	cfg.Small.Cache = cache.Config{
+		TTL:         5 * time.Minute,
+		Jitter:      0.1,
+		NotFoundTTL: 30 * time.Second,
+		Local:       time.Minute,
+		LocalSize:   32 << 20,
+	}
+	cfg.Large.Cache = cache.Config{
+		TTL:         5 * time.Minute,
+		Jitter:      0.1,
+		NotFoundTTL: 30 * time.Second,
+		Local:       time.Minute,
+		LocalSize:   32 << 20,
+	}
+	for _, option := range options {
+		option(&cfg)
+	}
+
+	r := &RedisLocalUsers{inner: inner}
+	var err error
+	if r.smallCache, err = cache.NewComparable(kit, cache.Spec[int64, *User]{
+		Keys:    redisLocalUsersSmallKeys,
+		Codec:   redisCodecUserPointer(),
+		Variant: cfg.Name,
+		Shape:   "dbd2cf65e6b87ca4",
+		Missing: func(result *User) bool {
+			return result == nil
+		},
+	}, cfg.Small.Cache); err != nil {
+		return nil, err
+	}
+	if r.largeCache, err = cache.NewComparable(kit, cache.Spec[int64, []User]{
+		Keys:    redisLocalUsersLargeKeys,
+		Codec:   redisCodecUserList(),
+		Variant: cfg.Name,
+		Shape:   "cdc96bae61869e34",
+	}, cfg.Large.Cache); err != nil {
+		return nil, err
+	}
+	if err := rediskit.Claim(kit, "github.com/rediskitgen/rediskit/bench.LocalUsers", cfg.Name); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// Small applies:
+//
+//	cache local=1m
+func (r *RedisLocalUsers) Small(ctx context.Context, id int64) (*User, error) {
+	ctx = r.tx.Apply(ctx)
+	return r.smallCache.Get(ctx, id, r.loadSmall)
+}
+
+func (r *RedisLocalUsers) loadSmall(ctx context.Context, id int64) (*User, error) {
+	return r.inner.Small(ctx, id)
+}
+
+// Large applies:
+//
+//	cache local=1m
+func (r *RedisLocalUsers) Large(ctx context.Context, id int64) ([]User, error) {
+	ctx = r.tx.Apply(ctx)
+	return r.largeCache.Get(ctx, id, r.loadLarge)
+}
+
+func (r *RedisLocalUsers) loadLarge(ctx context.Context, id int64) ([]User, error) {
+	return r.inner.Large(ctx, id)
+}
+
+var redisLocalUsersSmallKeys = cache.Keys[int64]{
+	Name: "main-g6ug.LocalUsers.Small",
+	Key: func(b []byte, id int64) []byte {
+		b = append(b, "main-g6ug.LocalUsers.Small:"...)
+		return key.Int(b, id)
+	},
+}
+
+// With returns r round an inner value that is bound to an open transaction. Its reads bypass the cache, and its writes only evict.
+func (r *RedisLocalUsers) With(inner LocalUsers) *RedisLocalUsers {
+	bound := *r
+	bound.inner, bound.tx = inner, r.tx.Bound()
+	return &bound
+}
+
+// EvictSmall removes an entry of Small, on every instance.
+func (r *RedisLocalUsers) EvictSmall(ctx context.Context, id int64) error {
+	return r.smallCache.Evict(r.tx.Apply(ctx), id)
+}
+
+var redisLocalUsersLargeKeys = cache.Keys[int64]{
+	Name: "main-g6ug.LocalUsers.Large",
+	Key: func(b []byte, id int64) []byte {
+		b = append(b, "main-g6ug.LocalUsers.Large:"...)
+		return key.Int(b, id)
+	},
+}
+
+// EvictLarge removes an entry of Large, on every instance.
+func (r *RedisLocalUsers) EvictLarge(ctx context.Context, id int64) error {
+	return r.largeCache.Evict(r.tx.Apply(ctx), id)
 }
 
 // redisEncodedConfig configures a redisEncoded. It starts with the values of the directives.

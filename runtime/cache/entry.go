@@ -39,6 +39,7 @@ type form uint8
 
 const (
 	formValue   form = iota // from the codec
+	formPacked              // a value, compressed by S2; only Redis holds this form
 	formOmitted             // empty: a batch left the key out
 	formError               // plus the index in Spec.NotFound: text length (4), text, the error's data
 
@@ -61,11 +62,12 @@ type entry struct {
 
 func (e *entry) encode() string {
 	var header [headerLen]byte
+	stored := e.packed()
 	b := binary.LittleEndian.AppendUint64(append(header[:0], entryMark...), e.stamp)
 	b = binary.LittleEndian.AppendUint64(b, uint64(e.expires))[:len(b)+6]
-	b = append(binary.LittleEndian.AppendUint32(b, e.lead), byte(e.form))
+	b = append(binary.LittleEndian.AppendUint32(b, e.lead), byte(stored.form))
 	b = binary.LittleEndian.AppendUint16(b, uint16(len(e.tagIDs)/fence.TagIDLen))
-	return string(b) + e.tagIDs + e.payload
+	return string(b) + e.tagIDs + stored.payload
 }
 
 // parseEntry returns the entry that a key holds, by itself or under a lease.

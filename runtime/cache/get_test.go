@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -329,4 +330,40 @@ func TestBadConfigsNameTheirCause(t *testing.T) {
 			t.Errorf("got %v; want %q", err, want)
 		}
 	}
+}
+
+func TestLargeValuesAreCompressedIfThatPays(t *testing.T) {
+	t.Parallel()
+	noise := make([]byte, 20_000)
+	for i, random := 0, rand.New(rand.NewPCG(1, 2)); i < len(noise); i++ {
+		noise[i] = 'A' + byte(random.IntN(26))
+	}
+	redistest.Each(t, func(t *testing.T, server *redistest.Server) {
+		ctx, client := t.Context(), server.Client()
+		a, b := newInstance(t, server.Kit(), nil), newInstance(t, server.Kit(), nil, withLocal)
+		for id, c := range []struct {
+			note        string
+			least, most int64
+		}{{strings.Repeat("a kettle, ", 2000), 1, 1000}, {string(noise), 20_000, 20_100}} {
+			loads, key := 0, fmt.Sprint("test:Get:", id)
+			read := func(in *instance) {
+				r, err := in.Get(ctx, id, func(context.Context, int) (*row, error) { loads++; return &row{Notes: []string{c.note}}, nil })
+				if err != nil || r.Notes[0] != c.note {
+					t.Fatalf("value %d came back changed: %v", id, err)
+				}
+			}
+			for _, in := range []*instance{a, a, b, b} {
+				read(in)
+			}
+			size := client.StrLen(ctx, key).Val()
+			if loads != 1 || size < c.least || size > c.most {
+				t.Errorf("value %d took %d loads and %d bytes", id, loads, size)
+			}
+			client.Set(ctx, key, client.GetRange(ctx, key, 0, size-9).Val(), time.Minute)
+			read(a)
+			if read(a); loads != 2 {
+				t.Errorf("value %d, cut short, took %d more loads", id, loads-1)
+			}
+		}
+	})
 }

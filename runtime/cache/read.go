@@ -174,7 +174,11 @@ func (m *engine) judge(l *lookup, tagIDs string, resultTokens []string) (actual 
 			l.state = unread
 			return e.tagIDs
 		}
-		if want, ok := stampWith(mix(stamp, l.floor), resultTokens); ok && e.stamp == want {
+		want, ok := stampWith(mix(stamp, l.floor), resultTokens)
+		if ok = ok && e.stamp == want; ok {
+			isEntry = e.unpack()
+		}
+		if ok && isEntry {
 			left := e.left(now)
 			l.keep = true
 			if (left > 0 || l.stale && left+m.config.Stale > 0) && m.answer(l, e, call.Redis) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"testing"
+	"time"
 
 	"github.com/rediskitgen/rediskit/internal/redistest"
 	"github.com/rediskitgen/rediskit/runtime/cache"
@@ -95,4 +96,38 @@ func TestAKeyKnownOnlyFromTheResultIsStored(t *testing.T) {
 		}, a.commit(9, 1)))
 		b.expectFrom(rediskit.SourceRedis, 9, 1)
 	})
+}
+
+func TestAWriteAndAWriteThroughTakeTwoRoundTrips(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"key", "tag", "pattern"} {
+		client := redistest.Real(t).Client()
+		trips := redistest.CountTrips(client)
+		in := newInstance(t, redistest.Kit(t, client), newSource(), shapes[name].option)
+		in.set(1, 2) // loads the script
+		trips.Store(0)
+		in.set(1, 3)
+		must(t, in.writeThrough(t.Context(), 1, 4, in.commit(1, 4)))
+		if n := trips.Load(); n != 4 {
+			t.Errorf("%s: the two took %d round trips", name, n)
+		}
+		in.expectFrom(rediskit.SourceRedis, 1, 4)
+	}
+}
+
+func TestAWriteThroughsTokensLastAsLongAsItsEntry(t *testing.T) {
+	t.Parallel()
+	for _, ttl := range []time.Duration{time.Minute, 24 * time.Hour} {
+		server := redistest.Real(t)
+		in := newInstance(t, server.Kit(), newSource(), withPattern, func(s *spec, _ *cache.Config) {
+			s.TTL = func(int, *row) time.Duration { return ttl }
+		})
+		must(t, in.writeThrough(t.Context(), 1, 2, in.commit(1, 2)))
+		ends := func(key string) time.Duration { return server.Client().PExpireTime(t.Context(), key).Val() }
+		for _, token := range []string{"test:~all:Get", "test:~match:Get:id:Get:1"} {
+			if ends(token) < ends("test:Get:1") {
+				t.Errorf("with a ttl of %v, %s ends before the entry", ttl, token)
+			}
+		}
+	}
 }

@@ -18,7 +18,8 @@ const (
 
 	tagBytes = 3
 	// digestLen is the length of what stands for an id in Redis: "{tag}:hash".
-	digestLen = len("{}:") + 2*tagBytes + 2*sha256.Size
+	// With a ticket it takes 64 bytes, the most for which Redis keeps a sorted set compact.
+	digestLen = len("{}:") + 2*tagBytes + 43
 )
 
 func newID() string {
@@ -48,5 +49,5 @@ func keyOf(prefix, id string) string {
 	tag, sum := sha256.Sum256(text[:routeLen]), sha256.Sum256(text[:])
 	key := append(make([]byte, 0, 160), prefix...)
 	key = hex.AppendEncode(append(key, '{'), tag[:tagBytes])
-	return string(hex.AppendEncode(append(key, "}:"...), sum[:]))
+	return string(base64.RawURLEncoding.AppendEncode(append(key, "}:"...), sum[:]))
 }

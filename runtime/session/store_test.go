@@ -259,7 +259,7 @@ func TestStoredFormat(t *testing.T) {
 	t.Parallel()
 	const (
 		id     = "AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
-		digest = "{63c1dd}:abf6c5d1b6512e188f1da6a72e974f7b98b5bac62453f1748c8f9ab180803fdb"
+		digest = "{63c1dd}:q_bF0bZRLhiPHaanLpdPe5i1usYkU_F0jI-asYCAP9s"
 	)
 	s, ctx := redistest.Embedded(t), t.Context()
 	client, store := s.Client(), instance(s)

@@ -14,6 +14,13 @@ local function fence(key, tag, overlapped, holders, last)
   call('SET', key, (overlapped and '~F1' or '~F0') .. holders, 'PX', digits(last - now + (tag and RECALL or 0)))
 end
 
+-- Lua hashes every byte that it reads, so of an entry it reads only the start.
+local function peek(key)
+  local value = redis.pcall('GETRANGE', key, '0', '63')
+  if type(value) ~= 'string' then return '' end
+  return #value == 64 and sub(value, 1, 2) == '~F' and get(key) or value
+end
+
 if ARGV[2] ~= '' then
   -- A full server refuses SET only until a script has written. This write changes nothing.
   call('PEXPIRE', KEYS[1], '1', 'GT')
@@ -36,7 +43,7 @@ for i = 1, #KEYS do
     call('SET', key, ARGV[4 * i + 2], 'PX', ms)
 
   else
-    local value = get(key)
+    local value = peek(key)
     local others, last, own = writers(value, writer)
     local alone = own and sub(value, 3, 3) == '0'
 
