@@ -16,22 +16,28 @@ func Slot(key string) int {
 		}
 	}
 	var crc uint16
+	for ; len(key) >= 4; key = key[4:] {
+		crc = crcTables[3][byte(crc>>8)^key[0]] ^ crcTables[2][byte(crc)^key[1]] ^ crcTables[1][key[2]] ^ crcTables[0][key[3]]
+	}
 	for i := range len(key) {
-		crc = crc<<8 ^ crcTable[byte(crc>>8)^key[i]]
+		crc = crc<<8 ^ crcTables[0][byte(crc>>8)^key[i]]
 	}
 	return int(crc % slotCount)
 }
 
-var crcTable = func() (table [256]uint16) {
+// crcTables[n] holds the CRC of each byte followed by n zeros.
+var crcTables = func() (tables [4][256]uint16) {
 	const polynomial = 0x1021
-	for i := range table {
+	for i := range 256 {
 		crc := uint16(i) << 8
-		for range 8 {
-			crc = crc<<1 ^ crc>>15*polynomial
+		for n := range tables {
+			for range 8 {
+				crc = crc<<1 ^ crc>>15*polynomial
+			}
+			tables[n][i] = crc
 		}
-		table[i] = crc
 	}
-	return table
+	return tables
 }()
 
 // hashTag returns the nth of an endless row of short hash tags.
