@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"strconv"
 	"time"
 
@@ -34,24 +33,28 @@ func behind(e *env) *RedisBehind {
 
 func init() {
 	register(
-		row{work: "Write-behind, a log line", targets: byHand, sides: logLineSides},
-		row{work: "Write-behind, a fenced entry", targets: byHand, sides: func(e *env) []side { return saveSides(e, true) }},
-		row{work: "Write-behind, against no fence", targets: map[int]float64{1: 0, 64: 0}, sides: func(e *env) []side { return saveSides(e, false) }},
+		row{work: "Write-behind: a log line", targets: byHand, sides: logLineSides},
+		row{work: "Write-behind: set=", targets: byHand, sides: func(e *env) []side { return saveSides(e, true) }},
+		row{work: "Write-behind: set=, against a peer that can go stale", sides: func(e *env) []side { return saveSides(e, false) }},
 	)
+}
+
+type visit struct {
+	ID   int64  `json:"id"`
+	Page string `json:"page"`
+}
+
+const visitStream = "visits"
+
+func addVisit(ctx context.Context, rdb redis.UniversalClient, id int64, page string) error {
+	return rdb.XAdd(ctx, &redis.XAddArgs{Stream: visitStream, Values: []any{"args", must(json.Marshal(visit{id, page}))}}).Err()
 }
 
 func logLineSides(e *env) []side {
 	ours, rdb := behind(e), e.goRedis()
-	type visit struct {
-		ID   int64  `json:"id"`
-		Page string `json:"page"`
-	}
 	return []side{
 		{"rediskit", func(ctx context.Context, worker, _ int) error { return ours.Visit(ctx, int64(worker), "/kettles") }},
-		{"go-redis XADD", func(ctx context.Context, worker, _ int) error {
-			text, err := json.Marshal(visit{int64(worker), "/kettles"})
-			return errors.Join(err, rdb.XAdd(ctx, &redis.XAddArgs{Stream: "visits", Values: []any{"args", text}}).Err())
-		}},
+		{"go-redis XADD", func(ctx context.Context, worker, _ int) error { return addVisit(ctx, rdb, int64(worker), "/kettles") }},
 	}
 }
 

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"maps"
-	"slices"
 	"testing"
 	"time"
 
@@ -20,9 +18,9 @@ func TestEveryRowRuns(t *testing.T) {
 	defer server.stop()
 	for _, r := range rows {
 		t.Run(r.work, func(t *testing.T) {
-			timings, err := measure(server, r, slices.Min(slices.Collect(maps.Keys(r.targets))))
-			if err != nil || len(timings) < 2 {
-				t.Errorf("%d sides were timed: %v", len(timings), err)
+			got, err := measure(server, r, r.goroutines()[0])
+			if err != nil || got.ours.side == got.peer.side {
+				t.Errorf("%q was timed against %q: %v", got.ours.side, got.peer.side, err)
 			}
 		})
 	}

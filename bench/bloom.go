@@ -65,7 +65,7 @@ func filters(e *env) (*RedisGuarded, func(ctx context.Context, id int64, set boo
 
 func init() {
 	register(
-		row{work: "Bloom, an absent key", targets: byHand, sides: func(e *env) []side {
+		row{work: "Bloom: an absent key", targets: byHand, sides: func(e *env) []side {
 			ours, probe := filters(e)
 			// One key in a hundred gets through, so a run of them means that a filter is off.
 			absent := func(has func(context.Context, int64) (bool, error)) func(ctx context.Context, worker, n int) error {
@@ -85,7 +85,7 @@ func init() {
 				{"go-redis GETBITs", absent(func(ctx context.Context, id int64) (bool, error) { return probe(ctx, id, false) })},
 			}
 		}},
-		row{work: "Bloom, an add", targets: byHand, sides: func(e *env) []side {
+		row{work: "Bloom: an add", targets: byHand, sides: func(e *env) []side {
 			ours, probe := filters(e)
 			return []side{
 				{"rediskit", func(ctx context.Context, worker, n int) error { return ours.Insert(ctx, int64(worker+1)<<32+int64(n)) }},

@@ -26,12 +26,12 @@ func (healthy) Consecutive(context.Context, string) (int, error) { return 1, nil
 func (healthy) PerHost(context.Context, string) (int, error)     { return 1, nil }
 
 func init() {
-	twice, untargeted := map[int]float64{1: 2, 64: 2}, map[int]float64{1: 0, 64: 0}
+	twice := map[int]float64{1: 2, 8: 2, 64: 2}
 	register(
-		row{work: "Breaker, closed", targets: twice, inProcess: true, sides: closedBreakerSides(Dependency.Ratio)},
-		row{work: "Breaker, closed, failures=5", targets: twice, inProcess: true, sides: closedBreakerSides(Dependency.Consecutive)},
-		row{work: "Breaker, closed, 100 values of by", targets: untargeted, inProcess: true, sides: breakerPerHostSides},
-		row{work: "Breaker middleware, closed", targets: twice, inProcess: true, sides: breakerMiddlewareSides},
+		row{work: "Breaker: closed", targets: twice, inProcess: true, sides: closedBreakerSides(Dependency.Ratio)},
+		row{work: "Breaker: closed, failures=5", targets: twice, inProcess: true, sides: closedBreakerSides(Dependency.Consecutive)},
+		row{work: "Breaker: closed, 100 values of by", inProcess: true, sides: breakerPerHostSides},
+		row{work: "Breaker: closed, as middleware", targets: twice, inProcess: true, sides: breakerMiddlewareSides},
 	)
 }
 

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/bits"
 	"math/rand/v2"
 	"strconv"
+	"sync"
 	"sync/atomic"
 )
 
@@ -77,9 +79,9 @@ type keySpace struct {
 	pick func(worker, n int) int64
 }
 
-// disjoint gives each worker keys of its own. Both numbers are powers of two, so that picking costs no division.
+// disjoint gives each worker keys of its own. Their number is a power of two, so that picking costs no division.
 func disjoint(e *env, total int) keySpace {
-	each := max(1, total/e.goroutines)
+	each := 1 << (bits.Len(uint(max(1, total/e.goroutines))) - 1)
 	return keySpace{each * e.goroutines, func(worker, n int) int64 { return int64(worker*each + n&(each-1)) }}
 }
 
@@ -107,10 +109,19 @@ func readOne[V any](ctx context.Context, g getter[V], is func(V, int64) bool, id
 
 // hits warms every getter, and has its side fail if it ever loads again.
 func hits[V any](src *source, keys keySpace, is func(V, int64) bool, getters ...getter[V]) (sides []side) {
+	const warmers = 32
 	var warm int64
 	for _, g := range getters {
-		for id := range 2 * keys.n {
-			must(g.get(ctx, int64(id%keys.n)))
+		for range 2 {
+			var warming sync.WaitGroup
+			for first := range min(keys.n, warmers) {
+				warming.Go(func() {
+					for id := first; id < keys.n; id += warmers {
+						must(g.get(ctx, int64(id)))
+					}
+				})
+			}
+			warming.Wait()
 		}
 		sides = append(sides, side{g.name, func(ctx context.Context, worker, n int) error {
 			if loads := src.loads.Load(); loads != warm {
@@ -141,20 +152,24 @@ func smallHits(space func(*env, int) keySpace, method func(*RedisUsers, context.
 	}
 }
 
+func largeHits(space func(*env, int) keySpace) func(*env) []side {
+	return func(e *env) []side {
+		src, users := cachedUsers(e)
+		return hits(src, space(e, 128), isLarge, getter[[]User]{"rediskit", users.Large}, rueidisMsgpack(e, src.Large, false), goRedisCache(e, src.Large).getter)
+	}
+}
+
 func init() {
 	register(
-		row{work: "Cache: Redis hit, small", targets: map[int]float64{1: 0, 8: 1, 64: 4}, sides: smallHits(disjoint, (*RedisUsers).Small)},
+		row{work: "Cache: Redis hit, small", targets: map[int]float64{8: 1, 64: 4}, sides: smallHits(disjoint, (*RedisUsers).Small)},
 		row{work: "Cache: Redis hit, small, Zipf keys", targets: map[int]float64{8: 1, 64: 4}, sides: smallHits(zipf, (*RedisUsers).Small)},
-		row{work: "Cache: Redis hit, small, tagged", targets: map[int]float64{1: 0, 8: 0, 64: 2}, sides: smallHits(disjoint, (*RedisUsers).Tagged)},
+		row{work: "Cache: Redis hit, small, tagged", targets: map[int]float64{64: 2}, sides: smallHits(disjoint, (*RedisUsers).Tagged)},
 		row{work: "Cache: Redis hit, small, against go-redis/cache", targets: map[int]float64{64: 2}, sides: func(e *env) []side {
 			src, users := cachedUsers(e)
 			return hits(src, disjoint(e, 1024), isSmall, getter[*User]{"rediskit", users.Small}, goRedisCache(e, src.Small).getter)
 		}},
-		row{work: "Cache: Redis hit against a bare GET", targets: map[int]float64{1: 1 / 1.15, 8: 0, 64: 0}, sides: bareGet},
-		row{work: "Cache: Redis hit, large", targets: map[int]float64{1: 0, 8: 1, 64: 4}, sides: func(e *env) []side {
-			src, users := cachedUsers(e)
-			return hits(src, disjoint(e, 128), isLarge, getter[[]User]{"rediskit", users.Large}, rueidisMsgpack(e, src.Large, false), goRedisCache(e, src.Large).getter)
-		}},
+		row{work: "Cache: Redis hit, small, against a bare GET", targets: map[int]float64{1: 1 / 1.15}, sides: bareGet},
+		row{work: "Cache: Redis hit, large", targets: map[int]float64{8: 1, 64: 4}, sides: largeHits(disjoint)},
 		row{work: "Cache: local hit, small", targets: map[int]float64{1: 8, 8: 8, 64: 8}, inProcess: true, sides: func(e *env) []side {
 			src, users := localUsers(e)
 			return hits(src, disjoint(e, 1024), isSmall, getter[*User]{"rediskit", users.Small}, rueidisMsgpack(e, src.Small, true))
@@ -163,7 +178,7 @@ func init() {
 			src, users := localUsers(e)
 			return hits(src, disjoint(e, 128), isLarge, getter[[]User]{"rediskit", users.Large}, rueidisMsgpack(e, src.Large, true))
 		}},
-		row{work: "Cache: miss and fill, against go-redis/cache", targets: map[int]float64{1: 0, 8: 1, 64: 2}, sides: func(e *env) []side {
+		row{work: "Cache: miss and fill, against go-redis/cache", targets: map[int]float64{8: 1, 64: 2}, sides: func(e *env) []side {
 			src, users := cachedUsers(e)
 			return misses(getter[*User]{"rediskit", users.Small}, goRedisCache(e, src.Small).getter)
 		}},
@@ -171,8 +186,10 @@ func init() {
 			src, users := cachedUsers(e)
 			return misses(getter[*User]{"rediskit", users.Small}, rueidisAside(e, src.Small))
 		}},
-		row{work: "Cache: batch of 20 hits", targets: map[int]float64{1: 0, 8: 1, 64: 2}, sides: batchHits},
-		row{work: "Cache: 95% reads, 5% evicting writes", targets: map[int]float64{1: 0, 8: 1, 64: 2}, sides: readsAndWrites},
+		row{work: "Cache: batch of 20 hits", targets: map[int]float64{8: 1, 64: 2}, sides: batchHits},
+		row{work: "Cache: 95% reads, 5% evicting writes", targets: map[int]float64{8: 1, 64: 2}, sides: readsAndWrites},
+		row{work: "Cache: write-through, against a peer that can go stale", sides: writesThrough},
+		row{work: "Cache: Redis hit, large, Zipf keys", targets: map[int]float64{8: 1, 64: 4}, sides: largeHits(zipf)},
 	)
 }
 
@@ -235,6 +252,20 @@ func readsAndWrites(e *env) []side {
 			return client.Do(ctx, client.B().Del().Key(peerKey("rueidis", id)).Build()).Error()
 		}),
 	}
+}
+
+// writesThrough has a peer that sets the entry after the write, in one round trip to our two.
+func writesThrough(e *env) []side {
+	src, users := cachedUsers(e)
+	keys, client := disjoint(e, 1024), e.rueidis()
+	saving := func(name string, save func(context.Context, *User) error) side {
+		return side{name, func(ctx context.Context, worker, n int) error {
+			return save(ctx, must(src.Small(ctx, keys.pick(worker, n))))
+		}}
+	}
+	return []side{saving("rediskit", users.Save), saving("rueidis + msgpack", func(ctx context.Context, u *User) error {
+		return rueidisSet(ctx, client, peerKey("rueidis", u.ID), u)
+	})}
 }
 
 func peerKey(peer string, id int64) string {

@@ -18,14 +18,22 @@ func rueidisMsgpack[V any](e *env, load func(context.Context, int64) (V, error),
 	return rueidisGetter(e.rueidis(), load, local)
 }
 
-// rueidisGetter is cache-aside by hand, with rueidis's client-side cache if local is set.
 func rueidisGetter[V any](client rueidis.Client, load func(context.Context, int64) (V, error), local bool) getter[V] {
+	return rueidisKeyed(client, func(id int64) string { return peerKey("rueidis", id) }, load, local)
+}
+
+func rueidisSet[V any](ctx context.Context, client rueidis.Client, key string, v V) error {
+	return client.Do(ctx, client.B().Set().Key(key).Value(rueidis.BinaryString(pack(v))).Px(peerTTL).Build()).Error()
+}
+
+// rueidisKeyed is cache-aside by hand, with rueidis's client-side cache if local is set.
+func rueidisKeyed[V any](client rueidis.Client, keyOf func(int64) string, load func(context.Context, int64) (V, error), local bool) getter[V] {
 	name := "rueidis + msgpack"
 	if local {
 		name = "rueidis DoCache + msgpack"
 	}
 	return getter[V]{name, func(ctx context.Context, id int64) (v V, err error) {
-		key := peerKey("rueidis", id)
+		key := keyOf(id)
 		var data []byte
 		if local {
 			data, err = client.DoCache(ctx, client.B().Get().Key(key).Cache(), time.Minute).AsBytes()
@@ -37,7 +45,7 @@ func rueidisGetter[V any](client rueidis.Client, load func(context.Context, int6
 			err = msgpack.Unmarshal(data, &v)
 		case rueidis.IsRedisNil(err):
 			if v, err = load(ctx, id); err == nil {
-				err = client.Do(ctx, client.B().Set().Key(key).Value(rueidis.BinaryString(pack(v))).Px(peerTTL).Build()).Error()
+				err = rueidisSet(ctx, client, key, v)
 			}
 		}
 		return v, err

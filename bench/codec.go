@@ -41,11 +41,11 @@ func codecRows[T any](size string, target float64, value T, ours codec.Codec[T],
 	encode := func(*env) []side {
 		var buffer []byte // the cache, too, encodes into a buffer that it keeps
 		return []side{
-			{"rediskit", func(ctx context.Context, _, _ int) (err error) {
+			{"rediskit", func(context.Context, int, int) (err error) {
 				buffer, err = ours.Append(buffer[:0], value)
 				return encodes(len(binary), buffer, err)
 			}},
-			{"goccy/go-json", func(ctx context.Context, _, _ int) error {
+			{"goccy/go-json", func(context.Context, int, int) error {
 				data, err := json.Marshal(value)
 				return encodes(len(text), data, err)
 			}},
@@ -53,8 +53,8 @@ func codecRows[T any](size string, target float64, value T, ours codec.Codec[T],
 	}
 	decode := func(*env) []side {
 		return []side{
-			{"rediskit", func(ctx context.Context, _, _ int) error { return decodes(ours.Parse(binary)) }},
-			{"goccy/go-json", func(ctx context.Context, _, _ int) error {
+			{"rediskit", func(context.Context, int, int) error { return decodes(ours.Parse(binary)) }},
+			{"goccy/go-json", func(context.Context, int, int) error {
 				var v T
 				err := json.Unmarshal(text, &v)
 				return decodes(v, err)
@@ -63,7 +63,7 @@ func codecRows[T any](size string, target float64, value T, ours codec.Codec[T],
 	}
 	targets := map[int]float64{1: target}
 	return []row{
-		{work: "Encode, " + size, targets: targets, inProcess: true, sides: encode},
-		{work: "Decode, " + size, targets: targets, inProcess: true, sides: decode},
+		{work: "Codec: encode, " + size, targets: targets, inProcess: true, callers: alone, sides: encode},
+		{work: "Codec: decode, " + size, targets: targets, inProcess: true, callers: alone, sides: decode},
 	}
 }

@@ -31,8 +31,8 @@ var errNobodyPicked = errors.New("no instance was picked")
 
 func init() {
 	register(
-		row{work: "Discovery, round robin among 1,000", targets: byHand, sides: fleetSides(Fleet.Any)},
-		row{work: "Discovery, hash among 1,000", targets: byHand, sides: fleetSides(Fleet.Sticky)},
+		row{work: "Discovery: round robin among 1,000", targets: byHand, sides: fleetSides(Fleet.Any)},
+		row{work: "Discovery: hash among 1,000", targets: byHand, sides: fleetSides(Fleet.Sticky)},
 	)
 }
 

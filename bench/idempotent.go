@@ -42,8 +42,8 @@ func (p paymentsByHand) Charge(ctx context.Context, id string, cents int64) (pay
 
 func init() {
 	register(
-		row{work: "Idempotent call, new", targets: byHand, sides: paymentSides(func(n int) int { return n })},
-		row{work: "Idempotent call, repeated", targets: byHand, sides: paymentSides(func(int) int { return 0 })},
+		row{work: "Idempotent: a new call", targets: byHand, sides: paymentSides(func(n int) int { return n })},
+		row{work: "Idempotent: a repeat", targets: byHand, sides: paymentSides(func(int) int { return 0 })},
 	)
 }
 

@@ -18,21 +18,27 @@ import (
 
 var (
 	only       = flag.String("run", "", "time only the rows whose `regexp` matches \"work @goroutines\"")
-	rounds     = flag.Int("rounds", 5, "rounds for each side; the median counts")
-	roundTime  = flag.Duration("time", 300*time.Millisecond, "length of a round")
+	rounds     = flag.Int("rounds", 9, "rounds for each side; the median counts")
+	roundTime  = flag.Duration("time", 100*time.Millisecond, "length of a round")
 	cluster    = flag.Bool("cluster", false, "use a Cluster of three masters")
 	delay      = flag.Duration("delay", 0, "add this much to each round trip")
 	cpuProfile = flag.String("cpuprofile", "", "time rediskit alone, and write a CPU profile to `file`")
+	summary    = flag.String("summary", "", "write a table with one line for each row to `file`")
+	chart      = flag.String("chart", "", "write a chart of the main ratios to an SVG `file`")
 	list       = flag.Bool("list", false, "print the rows' names and exit")
 )
 
 // A row is one piece of work, timed at several numbers of goroutines.
 type row struct {
 	work string
-	// targets gives, for each number of goroutines, the ratio of our speed to the best peer's that we aim for. Zero is no target.
+	// targets gives, for some numbers of goroutines, the ratio of our speed to the best peer's that we aim for.
 	targets map[int]float64
+	// callers lists the numbers of goroutines, if they are not the usual ones.
+	callers []int
 	// inProcess rows make no round trip, so they are not pinned to Redis's core.
 	inProcess bool
+	// crowd, if set, multiplies the goroutines of the first side.
+	crowd int
 	// sides returns ours first, then the peers. Redis is empty when it is called.
 	sides func(e *env) []side
 }
@@ -44,13 +50,22 @@ type side struct {
 	call func(ctx context.Context, worker, n int) error
 }
 
+var usual, alone = []int{1, 8, 64}, []int{1}
+
+func (r row) goroutines() []int {
+	if r.callers == nil {
+		return usual
+	}
+	return r.callers
+}
+
 var rows []row
 
 // register adds rows to the table. Each file registers its own from init.
 func register(more ...row) { rows = append(rows, more...) }
 
 // byHand is the target against the same commands written by hand on go-redis.
-var byHand = map[int]float64{1: 1 / 1.2, 8: 0, 64: 2}
+var byHand = map[int]float64{1: 1 / 1.2, 64: 2}
 
 func main() {
 	flag.Parse()
@@ -92,7 +107,14 @@ func run() error {
 		}
 		defer pprof.StopCPUProfile()
 	}
-	return printTable(os.Stdout, server, wanted)
+	results, err := printTable(os.Stdout, server, wanted)
+	if err == nil && *summary != "" {
+		err = os.WriteFile(*summary, summarize(results), 0o644)
+	}
+	if err == nil && *chart != "" {
+		err = os.WriteFile(*chart, draw(results), 0o644)
+	}
+	return err
 }
 
 // must stops the run if a row cannot be set up.

@@ -23,12 +23,24 @@ type timing struct {
 	redisCPU  time.Duration
 }
 
-// measure returns the median round of each side.
-func measure(s *server, r row, goroutines int) ([]timing, error) {
+// result is a row at one number of goroutines.
+type result struct {
+	row
+	goroutines int
+	// ours and the best peer's median rounds.
+	ours, peer timing
+	// ratio is the median of the rounds' ratios, which a drift in the machine's speed leaves alone.
+	ratio float64
+}
+
+func (r result) missed() bool { return r.ratio < r.targets[r.goroutines] }
+
+func measure(s *server, r row, goroutines int) (result, error) {
 	if goroutines == 1 && !r.inProcess {
 		defer s.pin()()
 	}
-	e := s.newEnv(goroutines)
+	most := goroutines * max(r.crowd, 1)
+	e := s.newEnv(most)
 	defer e.close()
 	sides := r.sides(e)
 	if *cpuProfile != "" {
@@ -38,25 +50,33 @@ func measure(s *server, r row, goroutines int) ([]timing, error) {
 	all, calls := make([][]timing, len(sides)), make([][]int, len(sides))
 	for round := -1; round < *rounds; round++ {
 		for i, side := range sides {
-			length := *roundTime
 			if round < 0 { // to connect and load scripts
-				calls[i], length = make([]int, goroutines), length/3
+				if calls[i] = make([]int, most); i > 0 {
+					calls[i] = calls[i][:goroutines]
+				}
 			}
-			t, err := timeRound(s, side, calls[i], length)
+			t, err := timeRound(s, side, calls[i], *roundTime)
 			if err != nil {
-				return nil, fmt.Errorf("%s: %s: %w", r.work, side.name, err)
+				return result{}, fmt.Errorf("%s: %s: %w", r.work, side.name, err)
 			}
 			if round >= 0 {
 				all[i] = append(all[i], t)
 			}
 		}
 	}
-	medians := make([]timing, len(sides))
-	for i, timings := range all {
-		slices.SortFunc(timings, func(a, b timing) int { return cmp.Compare(a.perSecond, b.perSecond) })
-		medians[i] = timings[len(timings)/2]
+	ours, peers := all[0], all[min(1, len(all)-1):]
+	best := slices.MaxFunc(peers, func(a, b []timing) int { return bySpeed(median(a, bySpeed), median(b, bySpeed)) })
+	ratios := make([]float64, len(ours))
+	for i := range ratios {
+		ratios[i] = ours[i].perSecond / best[i].perSecond
 	}
-	return medians, nil
+	return result{r, goroutines, median(ours, bySpeed), median(best, bySpeed), median(ratios, cmp.Compare)}, nil
+}
+
+func bySpeed(a, b timing) int { return cmp.Compare(a.perSecond, b.perSecond) }
+
+func median[T any](values []T, compare func(a, b T) int) T {
+	return slices.SortedFunc(slices.Values(values), compare)[len(values)/2]
 }
 
 // timeRound has one worker for each count in calls, which it advances.

@@ -55,18 +55,20 @@ func init() {
 	for algorithm, method := range map[string]limitedMethod{
 		"sliding": Limited.Sliding, "log": Limited.Log, "fixed": Limited.Fixed, "token": Limited.Token, "leaky": Limited.Leaky,
 	} {
-		register(row{work: "Limiter, hot key, " + algorithm, targets: map[int]float64{1: 0, 8: 0, 64: 5}, sides: limiterSides(method, 1)})
+		register(row{work: "Limiter: hot key, " + algorithm, targets: map[int]float64{64: 5}, sides: limiterSides(method, 1)})
+		spread := row{work: "Limiter: 10,000 keys, " + algorithm, sides: limiterSides(method, manyClients)}
 		if algorithm != "log" && algorithm != "leaky" {
-			register(row{work: "Limiter, 10,000 keys, " + algorithm, targets: map[int]float64{8: 0, 64: 3}, sides: limiterSides(method, manyClients)})
+			spread.targets = map[int]float64{64: 3}
 		}
+		register(spread)
 	}
 	register(
-		row{work: "Limiter, lease=50", targets: map[int]float64{1: 0, 64: 50}, sides: func(e *env) []side {
+		row{work: "Limiter: lease=50", targets: map[int]float64{64: 50}, sides: func(e *env) []side {
 			return []side{ourLimiter(e, Limited.Leased, clientsOf(e, 1)), redisRate(e, redis_rate.PerSecond(1e9), clientsOf(e, 1), true)}
 		}},
-		row{work: "Limiter, repeated refusal", targets: map[int]float64{1: 0, 64: 50}, sides: refusalSides},
-		row{work: "Limiter middleware, hot key", targets: map[int]float64{1: 0, 8: 0, 64: 5}, sides: limiterMiddlewareSides(1)},
-		row{work: "Limiter middleware, 10,000 keys", targets: map[int]float64{64: 3}, sides: limiterMiddlewareSides(manyClients)},
+		row{work: "Limiter: repeated refusal", targets: map[int]float64{64: 50}, sides: refusalSides},
+		row{work: "Limiter: hot key, as middleware", targets: map[int]float64{64: 5}, sides: limiterMiddlewareSides(1)},
+		row{work: "Limiter: 10,000 keys, as middleware", targets: map[int]float64{64: 3}, sides: limiterMiddlewareSides(manyClients)},
 	)
 }
 

@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"math/big"
+	"net/netip"
 	"time"
 
 	"github.com/rediskitgen/rediskit/runtime/bloom"
@@ -1158,6 +1160,101 @@ func (r *redisFleetBalancer) Sticky(ctx context.Context, user int) (string, erro
 	return result, conn.Check(ctx, err)
 }
 
+// RedisFlushedConfig configures a RedisFlushed. It starts with the values of the directives.
+type RedisFlushedConfig struct {
+	// Name keeps this value's state in Redis apart from that of another RedisFlushed.
+	Name string
+
+	Visit struct {
+		WriteBehind writebehind.Config
+	}
+}
+
+// RedisFlushed implements Flushed with its redis directives applied.
+type RedisFlushed struct {
+	inner       Flushed
+	queue       *writebehind.Queue
+	visitBehind *writebehind.Method[redisFlushedVisitCall]
+	tx          rediskit.Binding
+}
+
+var _ Flushed = (*RedisFlushed)(nil)
+
+// NewRedisFlushed returns a RedisFlushed on kit. It does not wait for Redis.
+func NewRedisFlushed(kit *rediskit.Kit, inner Flushed, options ...func(*RedisFlushedConfig)) (*RedisFlushed, error) {
+	if kit == nil {
+		return nil, errors.New("NewRedisFlushed: kit is nil")
+	}
+	if inner == nil {
+		return nil, errors.New("NewRedisFlushed: inner is nil")
+	}
+	var cfg RedisFlushedConfig
+	cfg.Visit.WriteBehind = writebehind.Config{
+		Flush:      10 * time.Millisecond,
+		Queue:      100000,
+		Attempts:   10,
+		Timeout:    30 * time.Second,
+		Workers:    8,
+		Durability: writebehind.Memory,
+	}
+	for _, option := range options {
+		option(&cfg)
+	}
+
+	r := &RedisFlushed{inner: inner}
+	var err error
+	if r.queue, err = writebehind.Open(kit, rediskit.Scoped("main-g6ug.Flushed", cfg.Name)); err != nil {
+		return nil, err
+	}
+	if r.visitBehind, err = writebehind.NewMethod(r.queue, "Visit", cfg.Visit.WriteBehind, writebehind.Handler[redisFlushedVisitCall]{
+		Apply: r.applyVisit,
+	}); err != nil {
+		return nil, err
+	}
+	if err := rediskit.Claim(kit, "github.com/rediskitgen/rediskit/bench.Flushed", cfg.Name); err != nil {
+		return nil, err
+	}
+	r.visitBehind.Start()
+	return r, nil
+}
+
+// Visit applies:
+//
+//	cache mode=writebehind by=id flush=10ms durability=memory
+func (r *RedisFlushed) Visit(ctx context.Context, id int64, page string) error {
+	ctx = r.tx.Apply(ctx)
+	return r.visitBehind.Add(ctx, string(key.Int(make([]byte, 0, 64), id)), redisFlushedVisitCall{Id: id, Page: page}, r.applyVisit)
+}
+
+func (r *RedisFlushed) applyVisit(ctx context.Context, call redisFlushedVisitCall) error {
+	id := call.Id
+	page := call.Page
+	return r.inner.Visit(ctx, id, page)
+}
+
+// Flush returns once all the writes that any instance has queued so far are applied.
+func (r *RedisFlushed) Flush(ctx context.Context) error {
+	return writebehind.Flush(ctx, r.queue)
+}
+
+// redisFlushedVisitCall is a call of Visit, as it is queued.
+type redisFlushedVisitCall struct {
+	Id   int64  `json:"id"`
+	Page string `json:"page"`
+}
+
+// With returns r round an inner value that is bound to an open transaction. Its reads bypass the cache, and its writes only evict.
+func (r *RedisFlushed) With(inner Flushed) *RedisFlushed {
+	bound := *r
+	bound.inner, bound.tx = inner, r.tx.Bound()
+	return &bound
+}
+
+// VisitQueue returns the queue that holds the calls of Visit, and their dead letters.
+func (r *RedisFlushed) VisitQueue() *writebehind.Queue {
+	return r.queue
+}
+
 // RedisPaymentsConfig configures a RedisPayments. It starts with the values of the directives.
 type RedisPaymentsConfig struct {
 	// Name keeps this value's state in Redis apart from that of another RedisPayments.
@@ -1390,6 +1487,634 @@ func (r *RedisLimited) Spent(ctx context.Context, client string) error {
 		return err
 	}
 	return r.inner.Spent(ctx, client)
+}
+
+// RedisShapesConfig configures a RedisShapes. It starts with the values of the directives.
+type RedisShapesConfig struct {
+	// Name keeps this value's state in Redis apart from that of another RedisShapes.
+	Name string
+
+	Invoice struct {
+		Cache cache.Config
+	}
+	Document struct {
+		Cache cache.Config
+	}
+	Thumbnail struct {
+		Cache cache.Config
+	}
+	Followers struct {
+		Cache cache.Config
+	}
+	ByURL struct {
+		Cache cache.Config
+	}
+	Search struct {
+		Cache cache.Config
+	}
+}
+
+// RedisShapes implements Shapes with its redis directives applied.
+type RedisShapes struct {
+	inner          Shapes
+	invoiceCache   *cache.Method[int64, *Invoice]
+	tx             rediskit.Binding
+	documentCache  *cache.Method[int64, map[string]any]
+	thumbnailCache *cache.Method[int64, []byte]
+	followersCache *cache.Method[int64, []int64]
+	byURLCache     *cache.Method[string, *User]
+	searchCache    *cache.Method[Filter, *User]
+}
+
+var _ Shapes = (*RedisShapes)(nil)
+
+// NewRedisShapes returns a RedisShapes on kit. It does not wait for Redis.
+func NewRedisShapes(kit *rediskit.Kit, inner Shapes, options ...func(*RedisShapesConfig)) (*RedisShapes, error) {
+	if kit == nil {
+		return nil, errors.New("NewRedisShapes: kit is nil")
+	}
+	if inner == nil {
+		return nil, errors.New("NewRedisShapes: inner is nil")
+	}
+	var cfg RedisShapesConfig
+	cfg.Invoice.Cache = cache.Config{
+		TTL:         5 * time.Minute,
+		Jitter:      0.1,
+		NotFoundTTL: 30 * time.Second,
+		LocalSize:   32 << 20,
+	}
+	cfg.Document.Cache = cache.Config{
+		TTL:         5 * time.Minute,
+		Jitter:      0.1,
+		NotFoundTTL: 30 * time.Second,
+		LocalSize:   32 << 20,
+	}
+	cfg.Thumbnail.Cache = cache.Config{
+		TTL:         5 * time.Minute,
+		Jitter:      0.1,
+		NotFoundTTL: 30 * time.Second,
+		LocalSize:   32 << 20,
+	}
+	cfg.Followers.Cache = cache.Config{
+		TTL:         5 * time.Minute,
+		Jitter:      0.1,
+		NotFoundTTL: 30 * time.Second,
+		LocalSize:   32 << 20,
+	}
+	cfg.ByURL.Cache = cache.Config{
+		TTL:         5 * time.Minute,
+		Jitter:      0.1,
+		NotFoundTTL: 30 * time.Second,
+		LocalSize:   32 << 20,
+	}
+	cfg.Search.Cache = cache.Config{
+		TTL:         5 * time.Minute,
+		Jitter:      0.1,
+		NotFoundTTL: 30 * time.Second,
+		LocalSize:   32 << 20,
+	}
+	for _, option := range options {
+		option(&cfg)
+	}
+
+	r := &RedisShapes{inner: inner}
+	var err error
+	if r.invoiceCache, err = cache.NewComparable(kit, cache.Spec[int64, *Invoice]{
+		Keys:    redisShapesInvoiceKeys,
+		Codec:   redisCodecInvoicePointer(),
+		Variant: cfg.Name,
+		Shape:   "3404e19d87ba78c9",
+		Missing: func(result *Invoice) bool {
+			return result == nil
+		},
+	}, cfg.Invoice.Cache); err != nil {
+		return nil, err
+	}
+	if r.documentCache, err = cache.NewComparable(kit, cache.Spec[int64, map[string]any]{
+		Keys:    redisShapesDocumentKeys,
+		Codec:   redisCodecAnyMap(),
+		Variant: cfg.Name,
+		Shape:   "208c467ea72817da",
+	}, cfg.Document.Cache); err != nil {
+		return nil, err
+	}
+	if r.thumbnailCache, err = cache.NewComparable(kit, cache.Spec[int64, []byte]{
+		Keys:    redisShapesThumbnailKeys,
+		Codec:   redisCodecByteList(),
+		Variant: cfg.Name,
+		Shape:   "e5cd09c464a17986",
+	}, cfg.Thumbnail.Cache); err != nil {
+		return nil, err
+	}
+	if r.followersCache, err = cache.NewComparable(kit, cache.Spec[int64, []int64]{
+		Keys:    redisShapesFollowersKeys,
+		Codec:   redisCodecInt64List(),
+		Variant: cfg.Name,
+		Shape:   "126ed7c9e8b4a527",
+	}, cfg.Followers.Cache); err != nil {
+		return nil, err
+	}
+	if r.byURLCache, err = cache.NewComparable(kit, cache.Spec[string, *User]{
+		Keys:     redisShapesByURLKeys,
+		Codec:    redisCodecUserPointer(),
+		KeyCodec: codec.String(),
+		Variant:  cfg.Name,
+		Shape:    "0000dad95b196269",
+		Missing: func(result *User) bool {
+			return result == nil
+		},
+	}, cfg.ByURL.Cache); err != nil {
+		return nil, err
+	}
+	if r.searchCache, err = cache.New(kit, cache.Spec[Filter, *User]{
+		Keys:    redisShapesSearchKeys,
+		Codec:   redisCodecUserPointer(),
+		Variant: cfg.Name,
+		Shape:   "0a06646f2dd9ad8c",
+		Missing: func(result *User) bool {
+			return result == nil
+		},
+	}, cfg.Search.Cache); err != nil {
+		return nil, err
+	}
+	if err := rediskit.Claim(kit, "github.com/rediskitgen/rediskit/bench.Shapes", cfg.Name); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// Invoice applies:
+//
+//	cache
+func (r *RedisShapes) Invoice(ctx context.Context, id int64) (*Invoice, error) {
+	ctx = r.tx.Apply(ctx)
+	return r.invoiceCache.Get(ctx, id, r.loadInvoice)
+}
+
+func (r *RedisShapes) loadInvoice(ctx context.Context, id int64) (*Invoice, error) {
+	return r.inner.Invoice(ctx, id)
+}
+
+// Document applies:
+//
+//	cache
+func (r *RedisShapes) Document(ctx context.Context, id int64) (map[string]any, error) {
+	ctx = r.tx.Apply(ctx)
+	return r.documentCache.Get(ctx, id, r.loadDocument)
+}
+
+func (r *RedisShapes) loadDocument(ctx context.Context, id int64) (map[string]any, error) {
+	return r.inner.Document(ctx, id)
+}
+
+// Thumbnail applies:
+//
+//	cache
+func (r *RedisShapes) Thumbnail(ctx context.Context, id int64) ([]byte, error) {
+	ctx = r.tx.Apply(ctx)
+	return r.thumbnailCache.Get(ctx, id, r.loadThumbnail)
+}
+
+func (r *RedisShapes) loadThumbnail(ctx context.Context, id int64) ([]byte, error) {
+	return r.inner.Thumbnail(ctx, id)
+}
+
+// Followers applies:
+//
+//	cache
+func (r *RedisShapes) Followers(ctx context.Context, id int64) ([]int64, error) {
+	ctx = r.tx.Apply(ctx)
+	return r.followersCache.Get(ctx, id, r.loadFollowers)
+}
+
+func (r *RedisShapes) loadFollowers(ctx context.Context, id int64) ([]int64, error) {
+	return r.inner.Followers(ctx, id)
+}
+
+// ByURL applies:
+//
+//	cache
+func (r *RedisShapes) ByURL(ctx context.Context, url string) (*User, error) {
+	ctx = r.tx.Apply(ctx)
+	return r.byURLCache.Get(ctx, url, r.loadByURL)
+}
+
+func (r *RedisShapes) loadByURL(ctx context.Context, url string) (*User, error) {
+	return r.inner.ByURL(ctx, url)
+}
+
+// Search applies:
+//
+//	cache
+func (r *RedisShapes) Search(ctx context.Context, filter Filter) (*User, error) {
+	ctx = r.tx.Apply(ctx)
+	return r.searchCache.Get(ctx, filter, r.loadSearch)
+}
+
+func (r *RedisShapes) loadSearch(ctx context.Context, filter Filter) (*User, error) {
+	return r.inner.Search(ctx, filter)
+}
+
+var redisShapesInvoiceKeys = cache.Keys[int64]{
+	Name: "main-g6ug.Shapes.Invoice",
+	Key: func(b []byte, id int64) []byte {
+		b = append(b, "main-g6ug.Shapes.Invoice:"...)
+		return key.Int(b, id)
+	},
+}
+
+// With returns r round an inner value that is bound to an open transaction. Its reads bypass the cache, and its writes only evict.
+func (r *RedisShapes) With(inner Shapes) *RedisShapes {
+	bound := *r
+	bound.inner, bound.tx = inner, r.tx.Bound()
+	return &bound
+}
+
+// EvictInvoice removes an entry of Invoice, on every instance.
+func (r *RedisShapes) EvictInvoice(ctx context.Context, id int64) error {
+	return r.invoiceCache.Evict(r.tx.Apply(ctx), id)
+}
+
+var redisShapesDocumentKeys = cache.Keys[int64]{
+	Name: "main-g6ug.Shapes.Document",
+	Key: func(b []byte, id int64) []byte {
+		b = append(b, "main-g6ug.Shapes.Document:"...)
+		return key.Int(b, id)
+	},
+}
+
+// EvictDocument removes an entry of Document, on every instance.
+func (r *RedisShapes) EvictDocument(ctx context.Context, id int64) error {
+	return r.documentCache.Evict(r.tx.Apply(ctx), id)
+}
+
+var redisShapesThumbnailKeys = cache.Keys[int64]{
+	Name: "main-g6ug.Shapes.Thumbnail",
+	Key: func(b []byte, id int64) []byte {
+		b = append(b, "main-g6ug.Shapes.Thumbnail:"...)
+		return key.Int(b, id)
+	},
+}
+
+// EvictThumbnail removes an entry of Thumbnail, on every instance.
+func (r *RedisShapes) EvictThumbnail(ctx context.Context, id int64) error {
+	return r.thumbnailCache.Evict(r.tx.Apply(ctx), id)
+}
+
+var redisShapesFollowersKeys = cache.Keys[int64]{
+	Name: "main-g6ug.Shapes.Followers",
+	Key: func(b []byte, id int64) []byte {
+		b = append(b, "main-g6ug.Shapes.Followers:"...)
+		return key.Int(b, id)
+	},
+}
+
+// EvictFollowers removes an entry of Followers, on every instance.
+func (r *RedisShapes) EvictFollowers(ctx context.Context, id int64) error {
+	return r.followersCache.Evict(r.tx.Apply(ctx), id)
+}
+
+var redisShapesByURLKeys = cache.Keys[string]{
+	Name: "main-g6ug.Shapes.ByURL",
+	Key: func(b []byte, url string) []byte {
+		b = append(b, "main-g6ug.Shapes.ByURL:"...)
+		return key.String(b, url)
+	},
+}
+
+// EvictByURL removes an entry of ByURL, on every instance.
+func (r *RedisShapes) EvictByURL(ctx context.Context, url string) error {
+	return r.byURLCache.Evict(r.tx.Apply(ctx), url)
+}
+
+var redisShapesSearchKeys = cache.Keys[Filter]{
+	Name: "main-g6ug.Shapes.Search",
+	Key: func(b []byte, filter Filter) []byte {
+		b = append(b, "main-g6ug.Shapes.Search:"...)
+		return redisKeyFilter(b, filter)
+	},
+}
+
+// EvictSearch removes an entry of Search, on every instance.
+func (r *RedisShapes) EvictSearch(ctx context.Context, filter Filter) error {
+	return r.searchCache.Evict(r.tx.Apply(ctx), filter)
+}
+
+// RedisLocalShapesConfig configures a RedisLocalShapes. It starts with the values of the directives.
+type RedisLocalShapesConfig struct {
+	// Name keeps this value's state in Redis apart from that of another RedisLocalShapes.
+	Name string
+
+	Invoice struct {
+		Cache cache.Config
+	}
+	Document struct {
+		Cache cache.Config
+	}
+	Thumbnail struct {
+		Cache cache.Config
+	}
+	Followers struct {
+		Cache cache.Config
+	}
+	ByURL struct {
+		Cache cache.Config
+	}
+	Search struct {
+		Cache cache.Config
+	}
+}
+
+// RedisLocalShapes implements LocalShapes with its redis directives applied.
+type RedisLocalShapes struct {
+	inner          LocalShapes
+	invoiceCache   *cache.Method[int64, *Invoice]
+	tx             rediskit.Binding
+	documentCache  *cache.Method[int64, map[string]any]
+	thumbnailCache *cache.Method[int64, []byte]
+	followersCache *cache.Method[int64, []int64]
+	byURLCache     *cache.Method[string, *User]
+	searchCache    *cache.Method[Filter, *User]
+}
+
+var _ LocalShapes = (*RedisLocalShapes)(nil)
+
+// NewRedisLocalShapes returns a RedisLocalShapes on kit. It does not wait for Redis.
+func NewRedisLocalShapes(kit *rediskit.Kit, inner LocalShapes, options ...func(*RedisLocalShapesConfig)) (*RedisLocalShapes, error) {
+	if kit == nil {
+		return nil, errors.New("NewRedisLocalShapes: kit is nil")
+	}
+	if inner == nil {
+		return nil, errors.New("NewRedisLocalShapes: inner is nil")
+	}
+	var cfg RedisLocalShapesConfig
+	cfg.Invoice.Cache = cache.Config{
+		TTL:         5 * time.Minute,
+		Jitter:      0.1,
+		NotFoundTTL: 30 * time.Second,
+		Local:       time.Minute,
+		LocalSize:   32 << 20,
+	}
+	cfg.Document.Cache = cache.Config{
+		TTL:         5 * time.Minute,
+		Jitter:      0.1,
+		NotFoundTTL: 30 * time.Second,
+		Local:       time.Minute,
+		LocalSize:   32 << 20,
+	}
+	cfg.Thumbnail.Cache = cache.Config{
+		TTL:         5 * time.Minute,
+		Jitter:      0.1,
+		NotFoundTTL: 30 * time.Second,
+		Local:       time.Minute,
+		LocalSize:   32 << 20,
+	}
+	cfg.Followers.Cache = cache.Config{
+		TTL:         5 * time.Minute,
+		Jitter:      0.1,
+		NotFoundTTL: 30 * time.Second,
+		Local:       time.Minute,
+		LocalSize:   32 << 20,
+	}
+	cfg.ByURL.Cache = cache.Config{
+		TTL:         5 * time.Minute,
+		Jitter:      0.1,
+		NotFoundTTL: 30 * time.Second,
+		Local:       time.Minute,
+		LocalSize:   32 << 20,
+	}
+	cfg.Search.Cache = cache.Config{
+		TTL:         5 * time.Minute,
+		Jitter:      0.1,
+		NotFoundTTL: 30 * time.Second,
+		Local:       time.Minute,
+		LocalSize:   32 << 20,
+	}
+	for _, option := range options {
+		option(&cfg)
+	}
+
+	r := &RedisLocalShapes{inner: inner}
+	var err error
+	if r.invoiceCache, err = cache.NewComparable(kit, cache.Spec[int64, *Invoice]{
+		Keys:    redisLocalShapesInvoiceKeys,
+		Codec:   redisCodecInvoicePointer(),
+		Variant: cfg.Name,
+		Shape:   "8793950a0ded2026",
+		Missing: func(result *Invoice) bool {
+			return result == nil
+		},
+	}, cfg.Invoice.Cache); err != nil {
+		return nil, err
+	}
+	if r.documentCache, err = cache.NewComparable(kit, cache.Spec[int64, map[string]any]{
+		Keys:    redisLocalShapesDocumentKeys,
+		Codec:   redisCodecAnyMap(),
+		Variant: cfg.Name,
+		Shape:   "4dc42855212b6560",
+	}, cfg.Document.Cache); err != nil {
+		return nil, err
+	}
+	if r.thumbnailCache, err = cache.NewComparable(kit, cache.Spec[int64, []byte]{
+		Keys:    redisLocalShapesThumbnailKeys,
+		Codec:   redisCodecByteList(),
+		Variant: cfg.Name,
+		Shape:   "338254ebfbdfbb86",
+	}, cfg.Thumbnail.Cache); err != nil {
+		return nil, err
+	}
+	if r.followersCache, err = cache.NewComparable(kit, cache.Spec[int64, []int64]{
+		Keys:    redisLocalShapesFollowersKeys,
+		Codec:   redisCodecInt64List(),
+		Variant: cfg.Name,
+		Shape:   "70caf9ef074b651c",
+	}, cfg.Followers.Cache); err != nil {
+		return nil, err
+	}
+	if r.byURLCache, err = cache.NewComparable(kit, cache.Spec[string, *User]{
+		Keys:     redisLocalShapesByURLKeys,
+		Codec:    redisCodecUserPointer(),
+		KeyCodec: codec.String(),
+		Variant:  cfg.Name,
+		Shape:    "4b39143b9f5aa052",
+		Missing: func(result *User) bool {
+			return result == nil
+		},
+	}, cfg.ByURL.Cache); err != nil {
+		return nil, err
+	}
+	if r.searchCache, err = cache.New(kit, cache.Spec[Filter, *User]{
+		Keys:    redisLocalShapesSearchKeys,
+		Codec:   redisCodecUserPointer(),
+		Variant: cfg.Name,
+		Shape:   "2400af510a13a3a9",
+		Missing: func(result *User) bool {
+			return result == nil
+		},
+	}, cfg.Search.Cache); err != nil {
+		return nil, err
+	}
+	if err := rediskit.Claim(kit, "github.com/rediskitgen/rediskit/bench.LocalShapes", cfg.Name); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// Invoice applies:
+//
+//	cache local=1m
+func (r *RedisLocalShapes) Invoice(ctx context.Context, id int64) (*Invoice, error) {
+	ctx = r.tx.Apply(ctx)
+	return r.invoiceCache.Get(ctx, id, r.loadInvoice)
+}
+
+func (r *RedisLocalShapes) loadInvoice(ctx context.Context, id int64) (*Invoice, error) {
+	return r.inner.Invoice(ctx, id)
+}
+
+// Document applies:
+//
+//	cache local=1m
+func (r *RedisLocalShapes) Document(ctx context.Context, id int64) (map[string]any, error) {
+	ctx = r.tx.Apply(ctx)
+	return r.documentCache.Get(ctx, id, r.loadDocument)
+}
+
+func (r *RedisLocalShapes) loadDocument(ctx context.Context, id int64) (map[string]any, error) {
+	return r.inner.Document(ctx, id)
+}
+
+// Thumbnail applies:
+//
+//	cache local=1m
+func (r *RedisLocalShapes) Thumbnail(ctx context.Context, id int64) ([]byte, error) {
+	ctx = r.tx.Apply(ctx)
+	return r.thumbnailCache.Get(ctx, id, r.loadThumbnail)
+}
+
+func (r *RedisLocalShapes) loadThumbnail(ctx context.Context, id int64) ([]byte, error) {
+	return r.inner.Thumbnail(ctx, id)
+}
+
+// Followers applies:
+//
+//	cache local=1m
+func (r *RedisLocalShapes) Followers(ctx context.Context, id int64) ([]int64, error) {
+	ctx = r.tx.Apply(ctx)
+	return r.followersCache.Get(ctx, id, r.loadFollowers)
+}
+
+func (r *RedisLocalShapes) loadFollowers(ctx context.Context, id int64) ([]int64, error) {
+	return r.inner.Followers(ctx, id)
+}
+
+// ByURL applies:
+//
+//	cache local=1m
+func (r *RedisLocalShapes) ByURL(ctx context.Context, url string) (*User, error) {
+	ctx = r.tx.Apply(ctx)
+	return r.byURLCache.Get(ctx, url, r.loadByURL)
+}
+
+func (r *RedisLocalShapes) loadByURL(ctx context.Context, url string) (*User, error) {
+	return r.inner.ByURL(ctx, url)
+}
+
+// Search applies:
+//
+//	cache local=1m
+func (r *RedisLocalShapes) Search(ctx context.Context, filter Filter) (*User, error) {
+	ctx = r.tx.Apply(ctx)
+	return r.searchCache.Get(ctx, filter, r.loadSearch)
+}
+
+func (r *RedisLocalShapes) loadSearch(ctx context.Context, filter Filter) (*User, error) {
+	return r.inner.Search(ctx, filter)
+}
+
+var redisLocalShapesInvoiceKeys = cache.Keys[int64]{
+	Name: "main-g6ug.LocalShapes.Invoice",
+	Key: func(b []byte, id int64) []byte {
+		b = append(b, "main-g6ug.LocalShapes.Invoice:"...)
+		return key.Int(b, id)
+	},
+}
+
+// With returns r round an inner value that is bound to an open transaction. Its reads bypass the cache, and its writes only evict.
+func (r *RedisLocalShapes) With(inner LocalShapes) *RedisLocalShapes {
+	bound := *r
+	bound.inner, bound.tx = inner, r.tx.Bound()
+	return &bound
+}
+
+// EvictInvoice removes an entry of Invoice, on every instance.
+func (r *RedisLocalShapes) EvictInvoice(ctx context.Context, id int64) error {
+	return r.invoiceCache.Evict(r.tx.Apply(ctx), id)
+}
+
+var redisLocalShapesDocumentKeys = cache.Keys[int64]{
+	Name: "main-g6ug.LocalShapes.Document",
+	Key: func(b []byte, id int64) []byte {
+		b = append(b, "main-g6ug.LocalShapes.Document:"...)
+		return key.Int(b, id)
+	},
+}
+
+// EvictDocument removes an entry of Document, on every instance.
+func (r *RedisLocalShapes) EvictDocument(ctx context.Context, id int64) error {
+	return r.documentCache.Evict(r.tx.Apply(ctx), id)
+}
+
+var redisLocalShapesThumbnailKeys = cache.Keys[int64]{
+	Name: "main-g6ug.LocalShapes.Thumbnail",
+	Key: func(b []byte, id int64) []byte {
+		b = append(b, "main-g6ug.LocalShapes.Thumbnail:"...)
+		return key.Int(b, id)
+	},
+}
+
+// EvictThumbnail removes an entry of Thumbnail, on every instance.
+func (r *RedisLocalShapes) EvictThumbnail(ctx context.Context, id int64) error {
+	return r.thumbnailCache.Evict(r.tx.Apply(ctx), id)
+}
+
+var redisLocalShapesFollowersKeys = cache.Keys[int64]{
+	Name: "main-g6ug.LocalShapes.Followers",
+	Key: func(b []byte, id int64) []byte {
+		b = append(b, "main-g6ug.LocalShapes.Followers:"...)
+		return key.Int(b, id)
+	},
+}
+
+// EvictFollowers removes an entry of Followers, on every instance.
+func (r *RedisLocalShapes) EvictFollowers(ctx context.Context, id int64) error {
+	return r.followersCache.Evict(r.tx.Apply(ctx), id)
+}
+
+var redisLocalShapesByURLKeys = cache.Keys[string]{
+	Name: "main-g6ug.LocalShapes.ByURL",
+	Key: func(b []byte, url string) []byte {
+		b = append(b, "main-g6ug.LocalShapes.ByURL:"...)
+		return key.String(b, url)
+	},
+}
+
+// EvictByURL removes an entry of ByURL, on every instance.
+func (r *RedisLocalShapes) EvictByURL(ctx context.Context, url string) error {
+	return r.byURLCache.Evict(r.tx.Apply(ctx), url)
+}
+
+var redisLocalShapesSearchKeys = cache.Keys[Filter]{
+	Name: "main-g6ug.LocalShapes.Search",
+	Key: func(b []byte, filter Filter) []byte {
+		b = append(b, "main-g6ug.LocalShapes.Search:"...)
+		return redisKeyFilter(b, filter)
+	},
+}
+
+// EvictSearch removes an entry of Search, on every instance.
+func (r *RedisLocalShapes) EvictSearch(ctx context.Context, filter Filter) error {
+	return r.searchCache.Evict(r.tx.Apply(ctx), filter)
 }
 
 // RedisStackedConfig configures a RedisStacked. It starts with the values of the directives.
@@ -1634,6 +2359,63 @@ func (r *RedisStorefront) Notify(ctx context.Context, user string, u *User) erro
 	return r.notifyTopics.Publish(ctx, wire.Key("notices:%s", wire.String(user)), u).Err()
 }
 
+// RedisInboxesConfig configures a RedisInboxes. It starts with the values of the directives.
+type RedisInboxesConfig struct {
+	// Name keeps this value's state in Redis apart from that of another RedisInboxes.
+	Name string
+
+	Open struct {
+		Subscribe pubsub.Config
+	}
+}
+
+// RedisInboxes implements Inboxes with its redis directives applied.
+type RedisInboxes struct {
+	sendTopics *pubsub.Topics[*User]
+	openTopics *pubsub.Topics[*User]
+}
+
+var _ Inboxes = (*RedisInboxes)(nil)
+
+// NewRedisInboxes returns a RedisInboxes on kit. It does not wait for Redis.
+func NewRedisInboxes(kit *rediskit.Kit, options ...func(*RedisInboxesConfig)) (*RedisInboxes, error) {
+	if kit == nil {
+		return nil, errors.New("NewRedisInboxes: kit is nil")
+	}
+	var cfg RedisInboxesConfig
+	cfg.Open.Subscribe = pubsub.Config{Buffer: 512}
+	for _, option := range options {
+		option(&cfg)
+	}
+
+	r := &RedisInboxes{}
+	var err error
+	if r.sendTopics, err = pubsub.New[*User](kit, rediskit.Scoped("main-g6ug.Inboxes.Send", cfg.Name), pubsub.Config{}); err != nil {
+		return nil, err
+	}
+	if r.openTopics, err = pubsub.New[*User](kit, rediskit.Scoped("main-g6ug.Inboxes.Open", cfg.Name), cfg.Open.Subscribe); err != nil {
+		return nil, err
+	}
+	if err := rediskit.Claim(kit, "github.com/rediskitgen/rediskit/bench.Inboxes", cfg.Name); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// Send applies:
+//
+//	publish topic=inbox:{owner} value=u
+func (r *RedisInboxes) Send(ctx context.Context, owner string, u *User) error {
+	return r.sendTopics.Publish(ctx, wire.Key("inbox:%s", wire.String(owner)), u).Err()
+}
+
+// Open applies:
+//
+//	subscribe topic=inbox:{owner}
+func (r *RedisInboxes) Open(ctx context.Context, owner string) (*pubsub.Subscription[*User], error) {
+	return r.openTopics.Subscribe(ctx, wire.Key("inbox:%s", wire.String(owner)))
+}
+
 // redisScriptStoreTransfer is "store_transfer.lua".
 const redisScriptStoreTransfer = `if tonumber(redis.call('HGET', KEYS[1], 'balance')) < cents then
   return 0
@@ -1736,6 +2518,215 @@ func redisCodecUserList() codec.Codec[[]User] {
 	)
 }
 
+func redisCodecInvoicePointer() codec.Codec[*Invoice] {
+	return codec.New(
+		codec.Mix(0x92ea5c6f4b50dadf, codec.Layout[*Invoice]()),
+		func(dst []byte, v *Invoice) ([]byte, error) {
+			e := new(codec.NewEncoder(dst))
+			if e.Present(v != nil) {
+				redisEncodeInvoice(e, v)
+			}
+			return e.Finish()
+		},
+		func(data string) (v *Invoice, _ error) {
+			d := new(codec.NewDecoder(data))
+			if codec.MakePointer(d, &v, 34) {
+				redisDecodeInvoice(d, v)
+			}
+			return v, d.Finish()
+		},
+		func(v *Invoice, measure bool) (*Invoice, int) {
+			c := new(codec.NewCloner(measure))
+			if v = codec.ClonePointer(c, v); v != nil {
+				redisCloneInvoice(c, v)
+			}
+			return v, c.Size()
+		},
+	)
+}
+
+func redisEncodeInvoice(e *codec.Encoder, v *Invoice) {
+	e.Int(v.ID)
+	e.Array(v.UUID[:])
+	codec.EncodeAs(e, codec.BinaryMethods, &v.From)
+	if e.Present(v.Total != nil) {
+		codec.EncodeAs(e, codec.GobMethods, v.Total)
+	}
+	e.Time(v.Issued)
+	if e.Present(v.Paid != nil) {
+		e.Time(*v.Paid)
+	}
+	if e.Len(len(v.Labels), v.Labels == nil) {
+		for k, x := range v.Labels {
+			e.String(k)
+			e.String(x)
+		}
+	}
+	if e.Len(len(v.Entries), v.Entries == nil) {
+		for i := range v.Entries {
+			if e.Present(v.Entries[i] != nil) {
+				redisEncodeInvoiceEntry(e, v.Entries[i])
+			}
+		}
+	}
+}
+
+func redisEncodeInvoiceEntry(e *codec.Encoder, v *InvoiceEntry) {
+	e.String(v.Item)
+	e.Int(int64(v.Count))
+	e.Int(v.Cents)
+	if e.Present(v.Note != nil) {
+		e.String(*v.Note)
+	}
+}
+
+func redisDecodeInvoice(d *codec.Decoder, v *Invoice) {
+	v.ID = d.Int()
+	d.Array(v.UUID[:])
+	codec.DecodeAs(d, codec.BinaryMethods, &v.From)
+	if codec.MakePointer(d, &v.Total, 1) {
+		codec.DecodeAs(d, codec.GobMethods, v.Total)
+	}
+	v.Issued = d.Time()
+	if codec.MakePointer(d, &v.Paid, 12) {
+		*v.Paid = d.Time()
+	}
+	for range codec.MakeMap(d, &v.Labels, 2) {
+		k, x := codec.Entry(v.Labels)
+		k = d.String()
+		x = d.String()
+		v.Labels[k] = x
+	}
+	for i := range codec.MakeSlice(d, &v.Entries, 1) {
+		if codec.MakePointer(d, &v.Entries[i], 4) {
+			redisDecodeInvoiceEntry(d, v.Entries[i])
+		}
+	}
+}
+
+func redisDecodeInvoiceEntry(d *codec.Decoder, v *InvoiceEntry) {
+	v.Item = d.String()
+	codec.SetInt(&v.Count, d.Int())
+	v.Cents = d.Int()
+	if codec.MakePointer(d, &v.Note, 1) {
+		*v.Note = d.String()
+	}
+}
+
+func redisCloneInvoice(c *codec.Cloner, v *Invoice) {
+	codec.CloneAs(c, codec.BinaryMethods, &v.From)
+	if v.Total = codec.ClonePointer(c, v.Total); v.Total != nil {
+		codec.CloneAs(c, codec.GobMethods, v.Total)
+	}
+	v.Paid = codec.ClonePointer(c, v.Paid)
+	v.Labels = codec.CloneMap(c, v.Labels)
+	v.Entries = codec.CloneSlice(c, v.Entries)
+	for i := range v.Entries {
+		if v.Entries[i] = codec.ClonePointer(c, v.Entries[i]); v.Entries[i] != nil {
+			redisCloneInvoiceEntry(c, v.Entries[i])
+		}
+	}
+}
+
+func redisCloneInvoiceEntry(c *codec.Cloner, v *InvoiceEntry) {
+	v.Note = codec.ClonePointer(c, v.Note)
+}
+
+func redisCodecAnyMap() codec.Codec[map[string]any] {
+	return codec.New(
+		0xde9fdf8e3f46fdcc,
+		func(dst []byte, v map[string]any) ([]byte, error) {
+			e := new(codec.NewEncoder(dst))
+			if e.Len(len(v), v == nil) {
+				for k, x := range v {
+					e.String(k)
+					e.Any(x)
+				}
+			}
+			return e.Finish()
+		},
+		func(data string) (v map[string]any, _ error) {
+			d := new(codec.NewDecoder(data))
+			for range codec.MakeMap(d, &v, 2) {
+				k, x := codec.Entry(v)
+				k = d.String()
+				x = d.Any()
+				v[k] = x
+			}
+			return v, d.Finish()
+		},
+		func(v map[string]any, measure bool) (map[string]any, int) {
+			c := new(codec.NewCloner(measure))
+			for k, x := range codec.ReplaceMap(c, &v) {
+				x = c.Any(x)
+				v[k] = x
+			}
+			return v, c.Size()
+		},
+	)
+}
+
+func redisCodecByteList() codec.Codec[[]byte] {
+	return codec.New(
+		0x752425c85fda3ae9,
+		func(dst []byte, v []byte) ([]byte, error) {
+			e := new(codec.NewEncoder(dst))
+			e.Bytes(v)
+			return e.Finish()
+		},
+		func(data string) (v []byte, _ error) {
+			d := new(codec.NewDecoder(data))
+			v = d.Bytes()
+			return v, d.Finish()
+		},
+		func(v []byte, measure bool) ([]byte, int) {
+			c := new(codec.NewCloner(measure))
+			v = codec.CloneSlice(c, v)
+			return v, c.Size()
+		},
+	)
+}
+
+func redisCodecInt64List() codec.Codec[[]int64] {
+	return codec.New(
+		0x9ef40828536bdfd4,
+		func(dst []byte, v []int64) ([]byte, error) {
+			e := new(codec.NewEncoder(dst))
+			if e.Len(len(v), v == nil) {
+				for i := range v {
+					e.Int(v[i])
+				}
+			}
+			return e.Finish()
+		},
+		func(data string) (v []int64, _ error) {
+			d := new(codec.NewDecoder(data))
+			for i := range codec.MakeSlice(d, &v, 1) {
+				v[i] = d.Int()
+			}
+			return v, d.Finish()
+		},
+		func(v []int64, measure bool) ([]int64, int) {
+			c := new(codec.NewCloner(measure))
+			v = codec.CloneSlice(c, v)
+			return v, c.Size()
+		},
+	)
+}
+
+func redisKeyFilter(b []byte, v Filter) []byte {
+	start := len(b)
+	b = append(b, '(')
+	b = key.Int(b, v.Org)
+	b = append(b, ',')
+	b = key.Slice(b, v.States, key.String)
+	b = append(b, ',')
+	b = key.Time(b, v.Since)
+	b = append(b, ',')
+	b = key.Pointer(b, v.Limit, key.Int)
+	return key.Shorten(append(b, ')'), start)
+}
+
 // A compile error below means that a type has changed: run go generate.
 
 var _ = (*struct {
@@ -1767,6 +2758,28 @@ var _ = (*struct {
 	Roles     []string
 	CreatedAt time.Time
 })((*User)(nil))
+var _ = (*struct {
+	ID      int64
+	UUID    [16]byte
+	From    netip.Addr
+	Total   *big.Int
+	Issued  time.Time
+	Paid    *time.Time
+	Labels  map[string]string
+	Entries []*InvoiceEntry
+})((*Invoice)(nil))
+var _ = (*struct {
+	Item  string
+	Count int32
+	Cents int64
+	Note  *string
+})((*InvoiceEntry)(nil))
+var _ = (*struct {
+	Org    int64
+	States []string
+	Since  time.Time
+	Limit  *int
+})((*Filter)(nil))
 var _ = (*struct {
 	ID    string
 	Cents int64

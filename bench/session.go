@@ -36,12 +36,12 @@ var errWrongSession = errors.New("the session holds another value")
 func init() {
 	gob.Register(Login{})
 	register(
-		row{work: "Session, get, small", targets: byHand, sides: sessionSides(getLogin, nil)},
-		row{work: "Session, get, large", targets: map[int]float64{1: byHand[1], 8: 0}, sides: sessionSides(getLogin, large(1))},
-		row{work: "Session, update", targets: byHand, sides: sessionSides(updateLogin, nil)},
-		row{work: "Session, create", targets: byHand, sides: sessionSides(createLogin, nil)},
-		row{work: "Session middleware, read", targets: byHand, sides: sessionMiddlewareSides(false)},
-		row{work: "Session middleware, write", targets: byHand, sides: sessionMiddlewareSides(true)},
+		row{work: "Session: get, small", targets: byHand, sides: sessionSides(getLogin, nil)},
+		row{work: "Session: get, large", targets: byHand, sides: sessionSides(getLogin, large(1))},
+		row{work: "Session: update", targets: byHand, sides: sessionSides(updateLogin, nil)},
+		row{work: "Session: create", targets: byHand, sides: sessionSides(createLogin, nil)},
+		row{work: "Session: read, as middleware", targets: byHand, sides: sessionMiddlewareSides(false)},
+		row{work: "Session: write, as middleware", targets: byHand, sides: sessionMiddlewareSides(true)},
 	)
 }
 

@@ -15,7 +15,7 @@ type Stacked interface {
 }
 
 func init() {
-	register(row{work: "Limiter, cache and breaker on one method", targets: map[int]float64{1: 0, 8: 1, 64: 2}, sides: func(e *env) []side {
+	register(row{work: "Stack: limiter, cache and breaker", targets: map[int]float64{8: 1, 64: 2}, sides: func(e *env) []side {
 		src := newSource()
 		ours := must(NewRedisStacked(e.kit(), src))
 

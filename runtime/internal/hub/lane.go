@@ -71,8 +71,12 @@ func (l *lane) flights() int {
 // that take turns keep both the client and Redis busy, with the fewest system calls.
 func (l *lane) loaded() bool {
 	t, share := l.trips[l.inFlight], l.crowd/2
-	if l.fastest < flightSpacing {
-		share = max(share, min(l.crowd-0.5, fewCallers))
+	switch everyone := l.crowd - 0.5; {
+	case l.fastest >= flightSpacing:
+	case l.node.hub.Sharded(): // the client has other nodes' replies to work on
+		share = everyone
+	default:
+		share = max(share, min(everyone, fewCallers))
 	}
 	return float64(t.callers) >= share || t.requests-t.callers >= manyRequests || t.overdue || t.full()
 }
