@@ -43,7 +43,7 @@ func scattered(total int) keySpace {
 func hitsAmong(e *env, name string, methods, keys int, local bool) side {
 	src, kit, config := newSource(), e.kit(), cache.DefaultConfig()
 	if local {
-		config.Local = peerTTL
+		config.Local, config.LocalSize = peerTTL, 1<<30
 	}
 	cached := make([]*cache.Method[int64, *User], methods)
 	for i := range cached {

@@ -2591,7 +2591,7 @@ func redisDecodeInvoice(d *codec.Decoder, v *Invoice) {
 	if codec.MakePointer(d, &v.Paid, 12) {
 		*v.Paid = d.Time()
 	}
-	for range codec.MakeMap(d, &v.Labels, 2) {
+	for range codec.MakeFlatMap(d, &v.Labels, 2) {
 		k, x := codec.Entry(v.Labels)
 		k = d.String()
 		x = d.String()

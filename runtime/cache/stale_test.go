@@ -244,3 +244,35 @@ func TestAFenceStaysShortUnderManyFailedWrites(t *testing.T) {
 		t.Errorf("the fence has %d bytes", n)
 	}
 }
+
+func TestAFenceStaysShortAndStandsUnderACrowdOfWriters(t *testing.T) {
+	t.Parallel()
+	const writers = 100
+	server, src := redistest.Real(t), newSource()
+	a, b := newInstance(t, server.Kit(), src), newInstance(t, server.Kit(), src)
+	// One at a time, so that the last writer has no place of its own in the fence.
+	var finish [writers]func()
+	for i := range finish {
+		entered, commit := make(chan struct{}, 1), make(chan struct{}, 1)
+		wait := background(t, func() {
+			must(t, a.write(context.Background(), 1, func(context.Context) error {
+				entered <- struct{}{}
+				<-commit
+				src.set(1, 2+i)
+				return nil
+			}))
+		})
+		redistest.Receive(t, entered)
+		finish[i] = func() { close(commit); wait() }
+	}
+	if size := server.Client().StrLen(t.Context(), "test:Get:1").Val(); size > 500 {
+		t.Errorf("the fence takes %d bytes", size)
+	}
+	for _, end := range finish[:writers-1] {
+		end()
+	}
+	b.expectFrom(rediskit.SourceInner, 1, writers)
+	b.expectFrom(rediskit.SourceInner, 1, writers)
+	finish[writers-1]()
+	b.await(rediskit.SourceRedis, 1, writers+1)
+}

@@ -220,6 +220,7 @@ func (c *Cloner) Any(v any) any {
 	case []string:
 		return CloneSlice(c, v)
 	case map[string]string:
+		c.heap.unordered = c.heap.unordered || v != nil // as in decodeObject
 		return CloneMap(c, v)
 	case []any:
 		return cloneList(c, v, c.Any)

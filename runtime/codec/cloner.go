@@ -54,7 +54,6 @@ func ClonePointer[P ~*T, T any](c *Cloner, p P) P {
 // CloneMap returns a shallow copy of m.
 func CloneMap[M ~map[K]V, K comparable, V any](c *Cloner, m M) M {
 	if m != nil {
-		c.heap.unordered = true
 		c.heap.countMap(len(m), sizeOf[K]()+sizeOf[V]())
 	}
 	return maps.Clone(m)

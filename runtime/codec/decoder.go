@@ -157,13 +157,19 @@ func MakeSlice[S ~[]T, T any](d *Decoder, s *S, least int) int {
 
 // MakeMap is MakeSlice for a map.
 func MakeMap[M ~map[K]V, K comparable, V any](d *Decoder, m *M, least int) int {
+	n := MakeFlatMap(d, m, least)
+	d.heap.unordered = d.heap.unordered || *m != nil
+	return n
+}
+
+// MakeFlatMap is MakeMap for entries that assignment copies, as CloneMap does.
+func MakeFlatMap[M ~map[K]V, K comparable, V any](d *Decoder, m *M, least int) int {
 	n, ok := d.length(least)
 	if least == 0 && n > 1 { // a key that takes no bytes has one value
 		d.fail(ErrCorrupt)
 		return 0
 	}
 	if ok {
-		d.heap.unordered = true
 		*m = make(M, n)
 	}
 	return n

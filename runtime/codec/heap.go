@@ -16,7 +16,7 @@ const (
 type heap struct {
 	bytes    int
 	requests int
-	// unordered is set by the first map, whose entries come in no fixed order.
+	// unordered is set by the first map whose entries allocate, as they come in no fixed order.
 	// Slabs are not used from then on.
 	unordered bool
 	slabs     *[8]any // each a *slab[T]

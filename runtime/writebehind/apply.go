@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/rediskitgen/rediskit/runtime/internal/call"
+	"github.com/rediskitgen/rediskit/runtime/internal/hub"
 )
 
 const (
@@ -60,7 +62,7 @@ func (p *pass) record(ctx context.Context, j *job, ids []any, failure error) {
 	first := j.shares[0].chain
 	switch attempts := first.attempts + 1; {
 	case failure == nil:
-		p.settle(ctx, "done", "", ids)
+		p.heed(p.dones.Do(context.WithoutCancel(ctx), ids))
 		p.advance(j, &p.applied)
 	case ctx.Err() != nil: // the pass is over, and the call is not to blame
 	case j.bulk:
@@ -100,10 +102,30 @@ func (p *pass) postpone(ctx context.Context, j *job, attempts int, pause time.Du
 	p.failed++
 }
 
-// settle ends the pass if it fails: a key's next call must not be applied while this one may be repeated.
 func (p *pass) settle(ctx context.Context, verb, detail string, ids []any) {
-	command := settleScript.Command(p.keys, append([]any{p.token, verb, detail}, ids...)...)
-	reply, err := p.hub.Do(context.WithoutCancel(ctx), command)
+	p.heed(p.hub.Do(context.WithoutCancel(ctx), p.settling(verb, detail, ids)))
+}
+
+func (p *pass) settling(verb, detail string, ids ...[]any) hub.Command {
+	return settleScript.Command(p.keys, append([]any{p.token, verb, detail}, slices.Concat(ids...)...)...)
+}
+
+// newDones returns the batcher that settles the calls which the workers have applied.
+func (p *pass) newDones() *hub.Batcher[[]any, hub.Reply] {
+	return hub.NewBatcher(p.hub, hub.Merge[[]any, hub.Reply]{
+		Key:   func(*[]any) string { return p.keys[0] },
+		Build: func(ids [][]any) hub.Command { return p.settling("done", "", ids...) },
+		Read: func(reply hub.Reply, _ [][]any, replies []hub.Reply) error {
+			for i := range replies {
+				replies[i] = reply
+			}
+			return nil
+		},
+	})
+}
+
+// heed ends the pass if settling failed: a key's next call must not be applied while this one may be repeated.
+func (p *pass) heed(reply hub.Reply, err error) {
 	if err == nil && reply.Value != int64(1) {
 		err = errLeaseLost
 	}

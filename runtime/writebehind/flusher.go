@@ -40,7 +40,7 @@ func (q *Queue) flushUntilClosed(ctx context.Context) {
 		case <-q.wakeup:
 		}
 		p := &pass{Queue: q, roster: q.methods.Load(), token: lease.Token(), held: map[string]bool{}}
-		p.next = p.interval
+		p.next, p.dones = p.interval, p.newDones()
 		if err := p.run(ctx); err != nil && ctx.Err() == nil && !errors.Is(err, hub.ErrDown) {
 			q.hub.Report(eventFailed, q.name, err)
 		}
@@ -53,6 +53,7 @@ type pass struct {
 	*Queue
 	*roster
 	token  string
+	dones  *hub.Batcher[[]any, hub.Reply]
 	abort  context.CancelCauseFunc
 	expiry *time.Timer // cancels the calls under way at leaseEnds
 

@@ -49,8 +49,10 @@ func (b body) shallow(function string, at place) *jen.Statement {
 	return codec(function).Call(b.id("c"), at.value())
 }
 
+func flatEntries(s *shape.Shape) bool { return s.Key.Flat() && s.Elem.Flat() }
+
 func (b body) cloneEntries(s *shape.Shape, at place) statements {
-	if s.Elem.Flat() && s.Key.Flat() {
+	if flatEntries(s) {
 		return assign(at, b.shallow("CloneMap", at))
 	}
 	k, x := b.loopVar("k"), b.loopVar("x")

@@ -68,7 +68,11 @@ func (b body) decodeEntries(s *shape.Shape, at place) statements {
 	work = append(work, b.inLoop().decode(s.Key, place{expr: k})...)
 	work = append(work, b.inLoop().decode(s.Elem, place{expr: x})...)
 	work = append(work, assign(at.index(k), jen.Id(x))...)
-	return one(jen.For(jen.Range().Add(b.make("Map", at, s.Key.MinSize()+s.Elem.MinSize()))).Block(work...))
+	kind := "Map"
+	if flatEntries(s) {
+		kind = "FlatMap"
+	}
+	return one(jen.For(jen.Range().Add(b.make(kind, at, s.Key.MinSize()+s.Elem.MinSize()))).Block(work...))
 }
 
 func assign(at place, value jen.Code) statements { return one(at.value().Op("=").Add(value)) }

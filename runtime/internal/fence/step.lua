@@ -10,8 +10,14 @@
 -- ARGV[4i+2]  an entry, or ""
 -- Reply       a string for each step, then the time in µs
 
-local function fence(key, tag, overlapped, holders, last)
-  call('SET', key, (overlapped and '~F1' or '~F0') .. holders, 'PX', digits(last - now + (tag and RECALL or 0)))
+-- Each step reads all of a fence's writers. Those past MAX_WRITERS, and all that have left
+-- it to lapse, therefore share one place in it, which nobody lifts.
+local MAX_WRITERS, NOBODY = 16, '...........'
+
+-- last is the latest deadline among the others. Without a writer the fence holds only them.
+local function fence(key, tag, overlapped, others, writer, deadline, last)
+  local value = (overlapped and '~F1' or '~F0') .. others .. (writer and writer .. digits(deadline) or '')
+  call('SET', key, value, 'PX', digits((deadline > last and deadline or last) - now + (tag and RECALL or 0)))
 end
 
 -- Lua hashes every byte that it reads, so of an entry it reads only the start.
@@ -51,7 +57,7 @@ for i = 1, #KEYS do
       -- Release evicts, and lifts the writer's fence. A writer that was alone under
       -- it stores its entry for ms, or is answered with the tag's new token.
       if others ~= '' then
-        fence(key, tag, true, others, last)
+        fence(key, tag, true, others, nil, 0, last)
       elseif tag then
         local fresh = mint(key, writer, micros, digits(RECALL))
         if alone then reply = fresh end
@@ -61,20 +67,19 @@ for i = 1, #KEYS do
         call('DEL', key)
       end
 
-    elseif step == 'l' or step == 'L' then
-      -- Linger leaves a fence to lapse. All such share one place in it, to keep it short.
-      local NOBODY = '...........'
-      local rest, latest, earlier = writers('~F1' .. others, NOBODY)
-      local deadline = math.max(earlier or 0, now + ms)
-      fence(key, tag, true, rest .. NOBODY .. digits(deadline), math.max(latest, deadline))
-
     else
-      -- Hold fences a key, and answers with what a tag held. Renew also
-      -- places a fence that was lost, but then cannot rule out an overlap.
-      local deadline, renewing = now + ms, step == 'n' or step == 'N'
-      local overlapped = others ~= '' or (own or renewing) and not alone
-      fence(key, tag, overlapped, others .. writer .. digits(deadline), last > deadline and last or deadline)
-      if tag then reply = value end
+      -- Hold fences a key, and answers with what a tag held. Renew also places a fence that was
+      -- lost, but then cannot rule out an overlap. Linger leaves a fence to lapse.
+      local deadline, lingering = now + ms, step == 'l' or step == 'L'
+      if lingering or not own and #others >= MAX_WRITERS * 24 then
+        local earlier
+        others, last, earlier = writers('~F1' .. others, NOBODY)
+        fence(key, tag, true, others, NOBODY, math.max(earlier or 0, deadline), last)
+      else
+        local overlapped = others ~= '' or (own or step == 'n' or step == 'N') and not alone
+        fence(key, tag, overlapped, others, writer, deadline, last)
+      end
+      if tag and not lingering then reply = value end
     end
   end
   replies[i] = reply
