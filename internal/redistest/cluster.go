@@ -3,14 +3,16 @@ package redistest
 import (
 	"context"
 	"fmt"
-	"net"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 )
+
+var clusterArgs = []string{"--cluster-enabled", "yes", "--cluster-require-full-coverage", "no", "--repl-diskless-sync-delay", "0"}
 
 // Cluster starts three masters that share the slots evenly. It takes two seconds or more.
 func Cluster(t testing.TB, args ...string) *Server {
@@ -48,7 +50,7 @@ func LaunchCluster(dir string, args ...string) ([]*Process, error) {
 func (program Program) launchCluster(dir string, args []string) (nodes []*Process, err error) {
 	const masters, slots = 3, 16384
 	ctx := context.Background()
-	args = append([]string{"--cluster-enabled", "yes", "--cluster-require-full-coverage", "no"}, args...)
+	args = slices.Concat(clusterArgs, args)
 	var clients []*redis.Client
 	for i := range masters {
 		home, err := os.MkdirTemp(dir, "node")
@@ -65,10 +67,8 @@ func (program Program) launchCluster(dir string, args []string) (nodes []*Proces
 		if err := client.ClusterAddSlotsRange(ctx, i*slots/masters, (i+1)*slots/masters-1).Err(); err != nil {
 			return nodes, err
 		}
-		host, port, _ := net.SplitHostPort(node.Addr)
-		busPort := client.ConfigGet(ctx, "cluster-port").Val()["cluster-port"]
 		for _, earlier := range clients[:i] {
-			if err := earlier.Do(ctx, "cluster", "meet", host, port, busPort).Err(); err != nil {
+			if err := meet(ctx, earlier, client); err != nil {
 				return nodes, err
 			}
 		}

@@ -1,6 +1,7 @@
 package redistest
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -22,13 +23,11 @@ type Group struct {
 // Sentinel starts a Group. It fails over only when told to, so a busy machine cannot make it.
 func (program Program) Sentinel(t testing.TB, args ...string) *Group {
 	t.Helper()
-	g := &Group{Master: program.Real(t, append([]string{"--repl-diskless-sync-delay", "0"}, args...)...)}
+	args = append([]string{"--repl-diskless-sync-delay", "0"}, args...)
+	g := &Group{Master: program.Real(t, args...)}
 	host, port, _ := net.SplitHostPort(g.Master.Addr)
 	g.Replica = program.Real(t, append([]string{"--replicaof", host, port}, args...)...)
-	replica := g.Replica.Client()
-	Eventually(t, "the replica is in step", func() bool {
-		return strings.Contains(replica.Info(t.Context(), "replication").Val(), "master_link_status:up")
-	})
+	Eventually(t, "the replica is in step", g.Replica.inStep)
 
 	config := filepath.Join(t.TempDir(), "sentinel.conf")
 	text := fmt.Sprintf("sentinel monitor %[1]s %s %s 1\nsentinel down-after-milliseconds %[1]s 120000\n", MasterName, host, port)
@@ -40,6 +39,7 @@ func (program Program) Sentinel(t testing.TB, args ...string) *Group {
 }
 
 // FailOver kills the master, and returns once the Sentinel names the replica in its place.
+// Master and Replica then change places.
 func (g *Group) FailOver() {
 	t := g.Sentinel.t
 	t.Helper()
@@ -54,4 +54,18 @@ func (g *Group) FailOver() {
 		sentinel.Failover(t.Context(), MasterName) // refused while one is under way
 		return strings.Join(sentinel.GetMasterAddrByName(t.Context(), MasterName).Val(), ":") == g.Replica.Addr
 	})
+	g.Master, g.Replica = g.Replica, g.Master
+}
+
+// Rejoin starts the server that FailOver killed, as a replica.
+func (g *Group) Rejoin() {
+	t := g.Sentinel.t
+	t.Helper()
+	client := redis.NewClient(&redis.Options{Addr: g.Replica.Addr})
+	defer client.Close()
+	host, port, _ := net.SplitHostPort(g.Master.Addr)
+	if err := errors.Join(g.Replica.Start(), client.Do(t.Context(), "replicaof", host, port).Err()); err != nil {
+		t.Fatal(err)
+	}
+	Eventually(t, "the replica is in step", g.Replica.inStep)
 }

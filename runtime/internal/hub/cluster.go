@@ -3,10 +3,15 @@ package hub
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 )
+
+// failoverRefresh takes the place of topologyRefresh while a master is down.
+const failoverRefresh = 500 * time.Millisecond
 
 // clusterShards places keys by their slots.
 type clusterShards struct {
@@ -25,10 +30,16 @@ func followCluster(h *Hub, client *redis.ClusterClient) shards {
 			ranges, err := bounded(ctx, topologyRefresh, func(ctx context.Context) ([]redis.ClusterSlot, error) {
 				return client.ClusterSlots(ctx).Result() //nolint:staticcheck // every supported server has it, and it lists each range with its master first
 			})
-			wait := probeInterval
+			wait := topologyRefresh
+			// The client looks for a new master when it is redirected, and a lost one redirects nobody.
+			if slices.ContainsFunc(h.nodes(), func(n *Node) bool { return !n.Up() }) {
+				client.ReloadState(ctx)
+				wait = failoverRefresh
+			}
 			if err == nil {
 				c.place(h, ranges)
-				wait = topologyRefresh
+			} else {
+				wait = probeInterval
 			}
 			if !Sleep(ctx, wait) {
 				return
