@@ -134,7 +134,6 @@ func (b *Batcher[Req, Res]) sendRuns(ctx context.Context, node *Node, reqs []Req
 		err := replies[i].err
 		switch {
 		case err == nil:
-			node.answered()
 			err = b.merge.Read(replies[i], reqs[from:to], results[from:to])
 		case ctx.Err() == nil && errors.Is(err, ErrUnavailable):
 			node.suspect(err)
