@@ -24,6 +24,8 @@ type Node struct {
 	Name string `json:"name"`
 	// Up says that the Kit sends it calls, and that it has just answered a probe.
 	Up bool `json:"up"`
+	// ReadOnly says that it refused that probe's write, so that the cache is bypassed.
+	ReadOnly bool `json:"readOnly,omitempty"`
 	// RoundTrip is how long that probe took.
 	RoundTrip time.Duration `json:"roundTrip"`
 	// Outages counts the times that the Kit found it down.

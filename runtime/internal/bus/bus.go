@@ -57,6 +57,12 @@ func Of(h *hub.Hub) *Bus {
 	})
 }
 
+// Watch is h.Watch, and also has h hear at once when another instance finds a node read-only.
+func Watch(h *hub.Hub) *Subscription {
+	h.Watch()
+	return Of(h).Subscribe(h.ReadOnlyChannel(), Handler{Message: func(_, node string) { h.HearReadOnly(node) }})
+}
+
 // Subscription is one handler's interest in a channel or pattern.
 type Subscription struct {
 	bus      *Bus

@@ -14,13 +14,17 @@ var (
 	// ErrDown means that the command was not sent, because its node is down.
 	ErrDown = fmt.Errorf("%w: it fails its health probe", ErrUnavailable)
 
-	errTimeout = fmt.Errorf("%w: no reply within the Kit's timeout", ErrUnavailable)
+	errTimeout  = fmt.Errorf("%w: no reply within the Kit's timeout", ErrUnavailable)
+	errReadOnly = fmt.Errorf("%w: it takes no writes", ErrUnavailable)
 )
 
-// refusals start the replies of a server that is up but cannot do its job.
+// writeRefusals start the replies of a server that takes no write at all, not even an eviction.
+var writeRefusals = []string{"READONLY", "MISCONF", "NOREPLICAS"}
+
+// refusals start the other replies of a server that is up but cannot do its job.
 var refusals = []string{
-	"LOADING", "BUSY ", "CLUSTERDOWN", "MASTERDOWN", "TRYAGAIN", "READONLY", "OOM", "MISCONF",
-	"NOREPLICAS", "NOAUTH", "WRONGPASS", "MOVED", "ASK ", "max number of clients",
+	"LOADING", "BUSY ", "CLUSTERDOWN", "MASTERDOWN", "TRYAGAIN", "OOM",
+	"NOAUTH", "WRONGPASS", "MOVED", "ASK ", "max number of clients",
 	"Script attempted to access a non local key", // one that it deleted while its slot was moving
 }
 
@@ -29,7 +33,10 @@ func classify(err error) error {
 	if err == nil {
 		return nil
 	}
-	if _, answered := errors.AsType[redis.Error](err); answered && !isRefusal(err) {
+	if startsWith(err, writeRefusals) {
+		return fmt.Errorf("%w: %s", errReadOnly, err.Error())
+	}
+	if _, answered := errors.AsType[redis.Error](err); answered && !startsWith(err, refusals) {
 		return err
 	}
 	// A socket's deadline error must not pass for the caller's own, so only the text is kept.
@@ -38,8 +45,8 @@ func classify(err error) error {
 
 func lacksScript(err error) bool { return redis.HasErrorPrefix(err, "NOSCRIPT") }
 
-func isRefusal(err error) bool {
-	for _, prefix := range refusals {
+func startsWith(err error, prefixes []string) bool {
+	for _, prefix := range prefixes {
 		if redis.HasErrorPrefix(err, prefix) {
 			return true
 		}

@@ -13,8 +13,6 @@ import (
 
 const (
 	probeInterval = 200 * time.Millisecond
-	// busyProbeInterval is for a node whose calls succeed, which does not show that it takes writes.
-	busyProbeInterval = 600 * time.Millisecond
 	// settlePeriod gives other instances time to notice that an outage is over and
 	// replay their evictions. go-redis redials a refusing server once a second.
 	settlePeriod = 2 * time.Second
@@ -25,10 +23,9 @@ var (
 	clockSource string
 	clockScript = NewScript(clockSource).Repeatable()
 
-	eventFailure  = Event{"redis.failure", slog.LevelWarn, "a round trip failed"}
-	eventDown     = Event{"redis.down", slog.LevelError, "Redis is down; calls no longer wait for it"}
-	eventReadOnly = Event{"redis.readonly", slog.LevelError, "Redis refuses writes; the cache is bypassed"}
-	eventUp       = Event{"redis.up", slog.LevelInfo, "Redis is back"}
+	eventFailure = Event{"redis.failure", slog.LevelWarn, "a round trip failed"}
+	eventDown    = Event{"redis.down", slog.LevelError, "Redis is down; calls no longer wait for it"}
+	eventUp      = Event{"redis.up", slog.LevelInfo, "Redis is back"}
 )
 
 // Node is the health and the clock of one Redis master.
@@ -38,12 +35,11 @@ type Node struct {
 	tag  atomic.Pointer[string] // a hash tag that reaches this node
 
 	down     atomic.Bool
-	readOnly atomic.Bool
-	settleAt atomic.Int64 // an Uptime; zero once it has passed
+	refusal  atomic.Pointer[error] // why it refuses writes, if it does
+	settleAt atomic.Int64          // an Uptime; zero once it has passed
 	outages  atomic.Uint64
 	epoch    atomic.Int64 // the server's time, in Unix nanoseconds, at Uptime zero
 
-	heard   atomic.Bool // a call succeeded since the monitor last looked
 	failure atomic.Pointer[error]
 	retired atomic.Bool
 	wakeup  chan struct{}
@@ -64,7 +60,7 @@ func (n *Node) Up() bool { return !n.down.Load() }
 // Settled reports whether the node is up and takes writes, and has for long enough that
 // evictions which were kept during an outage have landed.
 func (n *Node) Settled() bool {
-	if n.down.Load() || n.readOnly.Load() {
+	if n.down.Load() || n.readOnly() {
 		return false
 	}
 	at := n.settleAt.Load()
@@ -90,13 +86,10 @@ func (n *Node) SetClock(server time.Time, sent time.Duration) {
 	n.epoch.Store(server.UnixNano() - int64(sent))
 }
 
-func (n *Node) answered() {
-	if !n.heard.Load() {
-		n.heard.Store(true)
-	}
-}
-
 func (n *Node) suspect(err error) {
+	if errors.Is(err, errReadOnly) {
+		n.refusesWrites(err)
+	}
 	n.failure.Store(&err)
 	n.wake()
 }
@@ -115,28 +108,28 @@ func (n *Node) wake() {
 	}
 }
 
-// monitor probes the node after a failure, while it is down, and while it is watched.
+// monitor probes the node after a failure, while it is down or read-only, and while it
+// is watched. Calls that succeed spare no probe, since they do not show that it takes writes.
 func (n *Node) monitor(ctx context.Context) {
 	defer n.down.Store(false) // nobody is left to see it come back, so calls must try
-	defer n.readOnly.Store(false)
-	var failing bool
-	var nextProbe time.Duration
+	defer n.refusal.Store(nil)
+	var failing, readOnly bool
 	for !n.retired.Load() {
 		watched := n.hub.roster.watched.Load()
 		if failure := n.failure.Swap(nil); failure != nil {
 			n.hub.Report(eventFailure, n.name, *failure)
 			failing = true
 		}
-		if failing || watched && (!n.heard.Swap(false) || Uptime() >= nextProbe) {
+		if readOnly = n.reportWrites(readOnly); failing || readOnly || watched {
 			err := n.probe(ctx)
 			if ctx.Err() != nil {
 				return
 			}
 			n.record(err, failing)
-			failing, nextProbe = err != nil, Uptime()+busyProbeInterval
+			failing, readOnly = err != nil, n.reportWrites(readOnly)
 		}
 		var tick <-chan time.Time
-		if failing || watched {
+		if failing || readOnly || watched {
 			tick = time.After(probeInterval)
 		}
 		select {
@@ -183,21 +176,6 @@ func (n *Node) probe(ctx context.Context) error {
 	n.SetClock(time.Unix(seconds, micros*1000), sent)
 	n.recordWrites(clock[2])
 	return nil
-}
-
-// recordWrites notes why the node refuses writes, if it does. A demoted master still
-// serves its entries while no eviction reaches them, so they must not be believed.
-func (n *Node) recordWrites(refusal string) {
-	switch was := n.readOnly.Load(); {
-	case refusal != "" && !was:
-		n.readOnly.Store(true)
-		n.hub.outages.Add(1)
-		n.hub.Report(eventReadOnly, n.name, errors.New(refusal))
-	case refusal == "" && was:
-		n.unsettle()
-		n.readOnly.Store(false)
-		n.hub.Report(eventUp, n.name, nil)
-	}
 }
 
 // bounded returns what call does, or gives up on it after the timeout.

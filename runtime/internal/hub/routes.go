@@ -58,8 +58,8 @@ func (h *Hub) OnRing() bool { return h.shards != nil && !h.slotted }
 // replicas, which lag. Scripts always reach the master.
 func (h *Hub) ReadsReplicas() bool { return h.readsReplicas }
 
-// Watch has every node probed while it is idle, so that an instance also learns
-// of an outage during which it made no call, and keeps Node.Now in step.
+// Watch has every node probed all the time, so that an instance also learns of an outage
+// during which it made no call, and keeps Node.Now in step. Primitives call bus.Watch.
 func (h *Hub) Watch() {
 	if h.roster.watched.Swap(true) {
 		return

@@ -81,7 +81,7 @@ func (h *Hub) nodes() []*Node {
 func (n *Node) gauge(ctx context.Context) observe.State {
 	node := observe.Node{Name: n.name, Outages: n.Outages()}
 	if sent := Uptime(); n.Up() && n.probe(ctx) == nil {
-		node.Up, node.RoundTrip = true, Uptime()-sent
+		node.Up, node.ReadOnly, node.RoundTrip = true, n.readOnly(), Uptime()-sent
 	}
 	return observe.State{Nodes: []observe.Node{node}}
 }
