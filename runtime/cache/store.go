@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/rediskitgen/rediskit/runtime/internal/bus"
 	"github.com/rediskitgen/rediskit/runtime/internal/fence"
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
 	"github.com/rediskitgen/rediskit/runtime/internal/lease"
@@ -50,7 +51,7 @@ type store struct {
 
 func storeOf(h *hub.Hub) *store {
 	return hub.Shared(h, "", func() *store {
-		h.Watch()
+		bus.Watch(h)
 		s := &store{hub: h, fences: fence.Of(h)}
 		s.reads = hub.NewBatcher(h, hub.Merge[readRequest, reading]{
 			Key: func(r *readRequest) string { return r.key }, Build: s.buildReads, Read: parseReads, Max: 1024,
