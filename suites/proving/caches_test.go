@@ -9,50 +9,71 @@ import (
 	"time"
 )
 
-// cachedRow is what the writer knows of one row.
-type cachedRow struct {
-	writes []rowWrite // the newest, and those that a local tier may still lack
-}
+// cachedRow is the newest write of one row, and those that a local tier may still lack.
+type cachedRow []rowWrite
 
 type rowWrite struct {
-	version      int64
-	began, ended time.Time
-	// unsent means that the writer alone may have been cut off, which is a stated limit.
-	unsent bool
+	Version      int64
+	Began, Ended time.Time
+	// Unsent means that the writer alone may have been cut off, which is a stated limit.
+	Unsent bool
 }
 
 // due returns the last write that had returned by then, and forgets earlier ones.
 func (r *cachedRow) due(by time.Time) (w rowWrite) {
-	for len(r.writes) > 1 && r.writes[1].ended.Before(by) {
-		r.writes = r.writes[1:]
+	for len(*r) > 1 && (*r)[1].Ended.Before(by) {
+		*r = (*r)[1:]
 	}
-	if len(r.writes) > 0 && r.writes[0].ended.Before(by) {
-		return r.writes[0]
+	if len(*r) > 0 && (*r)[0].Ended.Before(by) {
+		return (*r)[0]
 	}
 	return w
 }
 
-// cached writes on one instance and reads on both. No call fails, and no read
+// cachedTable is one way to cache a table of the source.
+type cachedTable struct {
+	fleet        *fleet
+	name, method string
+	source       *table
+	lag          time.Duration // how far behind another instance may be
+	get          func(*RedisRows, context.Context, int64) (int64, error)
+	set          func(*RedisRows, context.Context, int64, int64) error
+}
+
+func (f *fleet) cachedTables() []cachedTable {
+	return []cachedTable{
+		{f, "cache with tags", "Tagged", &f.source.tagged, 0, (*RedisRows).Tagged, (*RedisRows).SetTagged},
+		{f, "local tier", "Local", &f.source.local, time.Second, (*RedisRows).Local, (*RedisRows).SetLocal},
+		{f, "write-through", "Through", &f.source.through, 0, (*RedisRows).Through, (*RedisRows).SetThrough},
+	}
+}
+
+// write writes on the first instance, and adds that to the row's record.
+func (c cachedTable) write(ctx context.Context, row *cachedRow, id, version int64) error {
+	f := c.fleet
+	kept, blackout, began := f.a.events("evict.kept", c.method), f.blackout.Load(), time.Now()
+	err := c.set(f.a.rows, ctx, id, version)
+	unsent := !blackout && f.a.events("evict.kept", c.method) > kept
+	*row = append(*row, rowWrite{version, began, time.Now(), unsent})
+	return broken(err)
+}
+
+// read reads on the second instance, and compares that with the row's record.
+func (c cachedTable) read(ctx context.Context, row *cachedRow, id int64) error {
+	want := row.due(time.Now().Add(-c.lag))
+	got, err := c.get(c.fleet.b.rows, ctx, id)
+	if err == nil && got < want.Version && !want.Unsent && !c.fleet.damage.since(want.Began, rolledBack) {
+		return fmt.Errorf("stale read of row %d: version %d, %v after %d was written", id, got, time.Since(want.Ended), want.Version)
+	}
+	return broken(err)
+}
+
+// workload writes on one instance and reads on both. No call fails, and no read
 // is older than a write that returned before it, or on the other instance lag before it.
-func (f *fleet) cached(name, method string, source *table, lag time.Duration,
-	get func(*RedisRows, context.Context, int64) (int64, error), set func(*RedisRows, context.Context, int64, int64) error,
-) workload {
+func (c cachedTable) workload() workload {
+	f, source, get := c.fleet, c.source, c.get
 	var rows [4]cachedRow
-	write := func(ctx context.Context, id, version int64) error {
-		kept, blackout, began := f.a.events("evict.kept", method), f.blackout.Load(), time.Now()
-		err := set(f.a.rows, ctx, id, version)
-		unsent := !blackout && f.a.events("evict.kept", method) > kept
-		rows[id].writes = append(rows[id].writes, rowWrite{version, began, time.Now(), unsent})
-		return broken(err)
-	}
-	read := func(ctx context.Context, id int64) error {
-		want := rows[id].due(time.Now().Add(-lag))
-		got, err := get(f.b.rows, ctx, id)
-		if err == nil && got < want.version && !want.unsent && !f.damage.since(want.began, rolledBack) {
-			return fmt.Errorf("stale read of row %d: version %d, %v after %d was written", id, got, time.Since(want.ended), want.version)
-		}
-		return broken(err)
-	}
+	read := func(ctx context.Context, id int64) error { return c.read(ctx, &rows[id], id) }
 	readOwn := func(ctx context.Context, id, version int64) error {
 		began := time.Now()
 		got, err := get(f.a.rows, ctx, id)
@@ -67,7 +88,7 @@ func (f *fleet) cached(name, method string, source *table, lag time.Duration,
 		if f.faulty.Load() && n%2 == 0 {
 			id = 0
 		}
-		err := join(read(ctx, 0), read(ctx, 1+n%3), write(ctx, id, n), read(ctx, id), readOwn(ctx, id, n))
+		err := join(read(ctx, 0), read(ctx, 1+n%3), c.write(ctx, &rows[id], id, n), read(ctx, id), readOwn(ctx, id, n))
 		loads := source.loaded()
 		if err = join(err, read(ctx, id)); err == nil && source.loaded() > loads {
 			return degraded("no hit")
@@ -81,8 +102,8 @@ func (f *fleet) cached(name, method string, source *table, lag time.Duration,
 			if err != nil {
 				return broken(err)
 			}
-			if want := rows[id].due(time.Now()); got != want.version && !f.damage.since(want.began, rolledBack) {
-				return degraded(fmt.Sprintf("row %d is at version %d and not %d", id, got, want.version))
+			if want := rows[id].due(time.Now()); got != want.Version && !f.damage.since(want.Began, rolledBack) {
+				return degraded(fmt.Sprintf("row %d is at version %d and not %d", id, got, want.Version))
 			}
 		}
 		if source.loaded() > loads {
@@ -90,7 +111,7 @@ func (f *fleet) cached(name, method string, source *table, lag time.Duration,
 		}
 		return nil
 	}
-	return workload{name, round, settle}
+	return workload{c.name, round, settle}
 }
 
 // writeBehind queues two versions of each row. The source ends with the second,

@@ -35,7 +35,8 @@ func through(g *redistest.Group) redis.UniversalOptions {
 
 func conform(t *testing.T, o redis.UniversalOptions, embedded bool) {
 	s := setup{dial: dialer(o), namespace: fmt.Sprint("resp", o.Protocol), timeout: 20 * time.Second, reliable: true, embedded: embedded}
-	r := newFleet(t, s).run(t)
+	f := newFleet(t, s)
+	r := f.run(t, f.workloads())
 	r.awaitHealthy(auditLag + 2)
 	r.finish(t)
 }

@@ -30,6 +30,7 @@ type rig struct {
 	admin   redis.UniversalClient
 	proxy   *redistest.Proxy
 	group   *redistest.Group
+	replica *redistest.Process // of a Cluster's last master
 }
 
 func standalone(t *testing.T) *rig {
@@ -44,9 +45,15 @@ func cluster(t *testing.T) *rig {
 	return &rig{t: t, damage: damage(t.TempDir()), server: server, options: redis.UniversalOptions{Addrs: server.Addrs()}}
 }
 
+func replicatedCluster(t *testing.T) *rig {
+	r := cluster(t)
+	r.replica = r.server.AddReplica(2, durable...)
+	return r
+}
+
 func sentinel(t *testing.T) *rig {
 	group := redistest.OnPath.Sentinel(t, durable...)
-	return &rig{t: t, damage: damage(t.TempDir()), group: group, options: through(group)}
+	return &rig{t: t, damage: damage(t.TempDir()), group: group, server: group.Master, admin: group.Master.Client(), options: through(group)}
 }
 
 func (r *rig) do(args ...any) {
@@ -106,6 +113,7 @@ var faults = []fault{
 	{name: "Sentinel failover", rig: sentinel, begin: failOver},
 	{name: "slots moving", rig: cluster, begin: moveSlots},
 	{name: "one Cluster node down", rig: cluster, begin: killNode, noticed: "redis.down", meanwhile: otherNodesServe},
+	{name: "Cluster failover", rig: replicatedCluster, begin: promote, meanwhile: allNodesServe},
 }
 
 func refuse(r *rig) func() {
@@ -196,27 +204,54 @@ func demote(r *rig) func() {
 func failOver(r *rig) func() {
 	defer r.damage.begin(rolledBack)()
 	r.group.FailOver()
-	return func() {}
+	r.server, r.admin = r.group.Master, r.group.Master.Client()
+	return r.group.Rejoin
+}
+
+// promote kills a Cluster's last master for its replica, and brings it back as that one's.
+func promote(r *rig) func() {
+	r.server.AwaitReplica(r.replica)
+	defer r.damage.begin(rolledBack)()
+	r.server.Nodes[2].Kill()
+	r.replica = r.server.Promote(2, r.replica)
+	return func() {
+		must(0, r.replica.Start())
+		r.server.AwaitReplica(r.replica)
+	}
+}
+
+// allNodesServe checks that keys all over the Cluster can be reached.
+func allNodesServe(r *rig, f *fleet) {
+	for id := range int64(8) {
+		redistest.Eventually(r.t, fmt.Sprintf("key %d is served", id), func() bool {
+			_, _, err := f.b.store.Tally(r.t.Context(), "commands", id)
+			return err == nil
+		})
+	}
 }
 
 func moveSlots(r *rig) func() {
-	var moved int
+	var moved atomic.Int64
 	stop := repeat(0, func(n int) {
 		keys, err := r.server.MoveSlot(context.Background(), n)
-		if moved += keys; err != nil {
+		if moved.Add(int64(keys)); err != nil {
 			r.t.Error("moving a slot:", err)
 		}
 	})
 	return func() {
-		if stop(); moved == 0 {
-			r.t.Error("no key was moved")
-		}
+		defer stop()
+		redistest.Eventually(r.t, "a key has moved", func() bool { return moved.Load() > 0 })
 	}
 }
 
 func killNode(r *rig) func() {
 	r.server.Nodes[1].Kill()
-	return func() { must(0, r.server.Nodes[1].Start()) }
+	return func() {
+		must(0, r.server.Nodes[1].Start())
+		if r.replica != nil { // the soak's next fault needs a whole Cluster
+			r.server.AwaitReplica(r.replica)
+		}
+	}
 }
 
 // otherNodesServe checks that exactly the keys in the second third of the slots fail.
@@ -253,8 +288,9 @@ func (fault fault) test(t *testing.T) {
 		s.timeout, s.reliable = 3*time.Second, true
 	}
 	f := newFleet(t, s)
-	r := f.run(t)
+	r := f.run(t, f.workloads())
 	r.awaitHealthy(auditLag + 2)
+	f.awaitPeers(t)
 
 	heal := fault.begin(rig)
 	f.faulty.Store(true)

@@ -6,11 +6,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"os"
 	"path/filepath"
-	"strconv"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -18,8 +16,10 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/rediskitgen/rediskit/internal/redistest"
 	"github.com/rediskitgen/rediskit/runtime/discovery"
 	"github.com/rediskitgen/rediskit/runtime/idempotent"
+	"github.com/rediskitgen/rediskit/runtime/observe"
 	"github.com/rediskitgen/rediskit/runtime/rediskit"
 	"github.com/rediskitgen/rediskit/runtime/writebehind"
 )
@@ -33,6 +33,9 @@ type setup struct {
 	embedded  bool          // miniredis, which has no append-only file
 	reliable  bool          // no call may find Redis unavailable
 	damage    damage
+	pace      time.Duration // from the start of one round to the next, if not the default
+	processes int           // how many have a fleet in the namespace, if several
+	shared    string        // the directory that then holds the source
 }
 
 // fleet is two instances of the service in front of one source.
@@ -67,6 +70,9 @@ func must[T any](value T, err error) T {
 
 func newFleet(t *testing.T, s setup) *fleet {
 	f := &fleet{setup: s}
+	if s.shared != "" {
+		f.source.keepIn(s.shared)
+	}
 	f.a, f.b = f.start("a"), f.start("b")
 	t.Cleanup(func() { _ = f.close() }) // for a test that gave up early
 	return f
@@ -104,6 +110,28 @@ func (f *fleet) close() error {
 	return errors.Join(f.a.kit.Close(ctx), f.b.kit.Close(ctx), f.a.client.Close(), f.b.client.Close())
 }
 
+// size is how many instances use the namespace.
+func (f *fleet) size() int { return 2 * max(f.processes, 1) }
+
+// peersOf returns how many instances this one believes to share a limiter.
+func (i *instance) peersOf(method string) int {
+	for _, limiter := range i.kit.State(context.Background()).Limiters {
+		if strings.HasSuffix(limiter.Name, method) {
+			return limiter.Instances
+		}
+	}
+	panic("no limiter is named " + method)
+}
+
+// awaitPeers waits until both instances have counted all others.
+func (f *fleet) awaitPeers(t *testing.T) {
+	for _, on := range []*instance{f.a, f.b} {
+		redistest.Eventually(t, "the instances are counted", func() bool {
+			return !slices.ContainsFunc(on.kit.State(t.Context()).Limiters, func(l observe.Limiter) bool { return l.Instances != f.size() })
+		})
+	}
+}
+
 // events counts one kind of event, on subjects that hold the given text.
 func (i *instance) events(kind, subject string) (total uint64) {
 	for _, count := range i.kit.Events() {
@@ -128,9 +156,7 @@ type damage string
 // begin records a harm as going on until end is called.
 func (d damage) begin(h harm) (end func()) {
 	record := func(until time.Time) {
-		file := filepath.Join(string(d), string(h))
-		err := os.WriteFile(file+".new", fmt.Append(nil, until.UnixNano()), 0o600)
-		must(0, errors.Join(err, os.Rename(file+".new", file)))
+		writeFile(filepath.Join(string(d), string(h)), until)
 	}
 	record(time.Now().Add(time.Hour))
 	return func() { record(time.Now()) }
@@ -139,8 +165,7 @@ func (d damage) begin(h harm) (end func()) {
 // since reports whether one of the harms was done after t.
 func (d damage) since(t time.Time, harms ...harm) bool {
 	for _, h := range harms {
-		text, err := os.ReadFile(filepath.Join(string(d), string(h)))
-		if d != "" && err == nil && must(strconv.ParseInt(string(text), 10, 64)) >= t.UnixNano() {
+		if d != "" && !readFile[time.Time](filepath.Join(string(d), string(h))).Before(t) {
 			return true
 		}
 	}

@@ -52,15 +52,24 @@ type workload struct {
 	settle func(ctx context.Context) error
 }
 
-func (f *fleet) workloads() []workload {
-	return append(f.limiters(),
-		f.cached("cache with tags", "Tagged", &f.source.tagged, 0, (*RedisRows).Tagged, (*RedisRows).SetTagged),
-		f.cached("local tier", "Local", &f.source.local, time.Second, (*RedisRows).Local, (*RedisRows).SetLocal),
-		f.cached("write-through", "Through", &f.source.through, 0, (*RedisRows).Through, (*RedisRows).SetThrough),
+func (f *fleet) workloads() (all []workload) {
+	for _, l := range f.limiters() {
+		all = append(all, l.workload())
+	}
+	for _, c := range f.cachedTables() {
+		all = append(all, c.workload())
+	}
+	return append(all, f.otherWorkloads()...)
+}
+
+// otherWorkloads are those of the primitives that are neither limiters nor plain caches.
+func (f *fleet) otherWorkloads() []workload {
+	return []workload{
 		f.writeBehind(), f.bloom(), f.breaker(), f.fallback(), f.idempotent(),
 		f.tallied("script", "scripts", f.a.store.Script).workload(),
 		f.tallied("command", "commands", f.a.store.Command).workload(),
-		f.afterEffect(), f.geo(), f.unique(), f.pubsub(), f.session(), f.discovery(), f.readModel(), f.feed())
+		f.afterEffect(), f.geo(), f.unique(), f.pubsub(), f.session(), f.discovery(), f.readModel(), f.feed(),
+	}
 }
 
 // tolerates reports whether err, and each error joined in it, is no broken promise.
@@ -114,9 +123,9 @@ type cell struct {
 	problems []error
 }
 
-func (f *fleet) run(t *testing.T) *run {
+func (f *fleet) run(t *testing.T, workloads []workload) *run {
 	r := &run{fleet: f}
-	for _, w := range f.workloads() {
+	for _, w := range workloads {
 		c := &cell{workload: w}
 		r.cells = append(r.cells, c)
 		go r.drive(t, c)
@@ -127,11 +136,12 @@ func (f *fleet) run(t *testing.T) *run {
 func (r *run) drive(t *testing.T, c *cell) {
 	ctx, over := context.Background(), t.Context()
 	for !r.stopping.Load() && over.Err() == nil {
+		next := time.Now().Add(r.fleet.pace)
 		if r.note(c, c.round(ctx, c.rounds.Load()+1)) {
 			c.healthy.Add(1)
 		}
 		c.rounds.Add(1)
-		time.Sleep(pause)
+		time.Sleep(max(pause, time.Until(next)))
 	}
 	for c.settle != nil && over.Err() == nil && !r.note(c, c.settle(ctx)) {
 		time.Sleep(pause)

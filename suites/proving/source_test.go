@@ -4,48 +4,81 @@ package proving
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
+	"io/fs"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 )
 
 var errBankDown = errors.New("the bank is down")
 
+// writeFile replaces a file in one step, for other processes to read.
+func writeFile[T any](path string, value T) {
+	fresh := fmt.Sprint(path, ".", os.Getpid())
+	must(0, errors.Join(os.WriteFile(fresh, must(json.Marshal(value)), 0o600), os.Rename(fresh, path)))
+}
+
+// readFile returns what writeFile wrote, or zero.
+func readFile[T any](path string) (value T) {
+	if text, err := os.ReadFile(path); !errors.Is(err, fs.ErrNotExist) {
+		must(0, json.Unmarshal(must(text, err), &value))
+	}
+	return value
+}
+
 // table is a part of the source. A missing row reads as zero.
 type table struct {
+	files string // if set, each row is a file whose path starts with this
+
 	mu    sync.Mutex
 	rows  map[int64]int64
 	loads int
 }
 
+func (t *table) file(id int64) string { return fmt.Sprint(t.files, id) }
+
 func (t *table) get(id int64) (int64, error) {
 	t.mu.Lock()
-	defer t.mu.Unlock()
 	t.loads++
-	return t.rows[id], nil
+	t.mu.Unlock()
+	return t.peek(id), nil
 }
 
 // peek is a get that is not counted as a load.
 func (t *table) peek(id int64) int64 {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.files != "" {
+		return readFile[int64](t.file(id))
+	}
 	return t.rows[id]
 }
 
 func (t *table) set(id, value int64) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.rows == nil {
-		t.rows = map[int64]int64{}
+	switch {
+	case t.files != "":
+		writeFile(t.file(id), value)
+	case t.rows == nil:
+		t.rows = map[int64]int64{id: value}
+	default:
+		t.rows[id] = value
 	}
-	t.rows[id] = value
 	return nil
 }
 
 func (t *table) erase(_ context.Context, id int64) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.files != "" {
+		return os.RemoveAll(t.file(id))
+	}
 	delete(t.rows, id)
 	return nil
 }
@@ -69,6 +102,13 @@ func (t *table) ids(yield func(int64, error) bool) {
 
 // source is what the instances wrap. It never fails unless it is asked to.
 type source struct{ tagged, local, through, behind, guarded, charges table }
+
+// keepIn moves the tables that processes share to a directory.
+func (s *source) keepIn(dir string) {
+	for name, t := range map[string]*table{"tagged": &s.tagged, "local": &s.local, "through": &s.through, "charges": &s.charges} {
+		t.files = filepath.Join(dir, name)
+	}
+}
 
 func (s *source) Tagged(_ context.Context, id int64) (int64, error)  { return s.tagged.get(id) }
 func (s *source) Local(_ context.Context, id int64) (int64, error)   { return s.local.get(id) }
