@@ -57,12 +57,12 @@ var defaultTiming = timing{patience: 100 * time.Millisecond, lapse: 10 * time.Se
 
 // Filter knows which keys of type K cannot exist. It is safe for concurrent use.
 type Filter[K any] struct {
-	hub              *hub.Hub
-	name             string
-	config           Config
-	appendKey        func([]byte, K) []byte
-	keys             []string
-	singles, batches hub.Meter
+	hub       *hub.Hub
+	name      string
+	config    Config
+	appendKey func([]byte, K) []byte
+	keys      []string
+	meters
 	timing
 
 	checks  *hub.Batcher[uint64, verdict]
@@ -88,8 +88,7 @@ func New[K any](kit *rediskit.Kit, name string, cfg Config, appendKey func([]byt
 	}
 	f := &Filter[K]{hub: h, name: name, config: cfg, appendKey: appendKey, timing: defaultTiming}
 	f.keys = redisKeys(h.Prefix(), string(key.Escape(nil, name)))
-	f.singles = h.Meter("bloom", name, "check", hub.Setting("n", cfg.N), hub.Setting("fp", cfg.FP))
-	f.batches = h.Meter("bloom", name, "checkmany")
+	f.meters = newMeters(h, name, cfg)
 	f.checks = hub.NewBatcher(h, hub.Merge[uint64, verdict]{
 		Key: func(*uint64) string { return f.keys[0] }, Build: f.buildCheck, Read: f.readCheck,
 	})

@@ -27,7 +27,7 @@ func (f *Filter[K]) Rebuild(ctx context.Context, keys iter.Seq2[K, error]) error
 		return fmt.Errorf("bloom: %s: the keys to rebuild from are nil", f.name)
 	}
 	b := &builder[K]{Filter: f, geometry: geometryOf(f.config), token: lease.Token()}
-	if err := b.run(ctx, keys); err != nil {
+	if err := f.rebuilds.Do(ctx, func(ctx context.Context) error { return b.run(ctx, keys) }); err != nil {
 		return fmt.Errorf("bloom: %s: rebuild: %w", f.name, err)
 	}
 	f.present.reset()

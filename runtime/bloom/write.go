@@ -30,7 +30,7 @@ type change struct {
 // cannot be added it returns why, and write does not run.
 func Write[K, R any](ctx context.Context, f *Filter[K], keys []K, write func(context.Context) (R, error)) (result R, err error) {
 	hashes := f.hashes(keys)
-	if err := f.add(ctx, hashes); err != nil {
+	if err := f.adds.Do(ctx, func(ctx context.Context) error { return f.add(ctx, hashes) }); err != nil {
 		return result, f.refusal(err)
 	}
 	defer f.keepAdding(ctx, hashes)()
@@ -56,7 +56,9 @@ func (f *Filter[K]) keepAdding(ctx context.Context, hashes []byte) (done func())
 // cancelled, its row may exist under a key that nobody knows: the intent lapses,
 // and the filter is off until the next rebuild.
 func WriteUnknown[K, R any](ctx context.Context, f *Filter[K], keys func(R) []K, write func(context.Context) (R, error)) (result R, err error) {
+	intent := f.intents.Begin(ctx)
 	token, hold, err := f.open(ctx)
+	intent.End(hub.OutcomeOf(err))
 	if err != nil {
 		return result, err
 	}
@@ -68,7 +70,8 @@ func WriteUnknown[K, R any](ctx context.Context, f *Filter[K], keys func(R) []K,
 		f.keepAdding(ctx, hashes)()
 	}
 	if call.OutcomeOf(ctx, err) != call.Uncertain {
-		if failure := f.close(context.WithoutCancel(ctx), token, hashes); failure != nil {
+		add := func(ctx context.Context) error { return f.close(ctx, token, hashes) }
+		if failure := f.adds.Do(context.WithoutCancel(ctx), add); failure != nil {
 			f.reportFailure(failure)
 			f.closeLater(token, hashes)
 		}

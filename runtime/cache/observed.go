@@ -2,6 +2,7 @@ package cache
 
 import (
 	"context"
+	"iter"
 
 	"github.com/rediskitgen/rediskit/runtime/internal/call"
 	"github.com/rediskitgen/rediskit/runtime/internal/fence"
@@ -11,7 +12,7 @@ import (
 )
 
 // meters are the operations of one cached method.
-type meters struct{ get, getMany, load, refresh, evict hub.Meter }
+type meters struct{ get, getMany, load, refresh, preload, evict hub.Meter }
 
 func newMeters(h *hub.Hub, t traits, c Config) meters {
 	name := rediskit.Scoped(t.name, t.variant)
@@ -24,6 +25,7 @@ func newMeters(h *hub.Hub, t traits, c Config) meters {
 		getMany: h.Meter("cache", name, "getmany"),
 		load:    h.Meter("cache", name, "load"),
 		refresh: h.Meter("cache", name, "refresh"),
+		preload: h.Meter("cache", name, "preload"),
 		evict:   h.Meter("cache", name, "evict"),
 	}
 }
@@ -77,6 +79,10 @@ func (m *engine) readOutcome(ctx context.Context, source call.Source, err error)
 		return observe.Bypass
 	}
 	return observe.Miss
+}
+
+func (m *engine) observedPreload(ctx context.Context, tasks iter.Seq[func(context.Context) error]) error {
+	return m.meters.preload.Do(ctx, func(ctx context.Context) error { return m.preloadAll(ctx, tasks) })
 }
 
 func (m *engine) evict(ctx context.Context, targets []fence.Target) error {

@@ -18,7 +18,8 @@ var errBypassed = errors.New("this call bypasses the cache: it is in a transacti
 // that are cached. It stops at the first error other than not-found, and if
 // Redis is down.
 func (m *Method[K, V]) Preload(ctx context.Context, keys iter.Seq[K], load func(context.Context, K) (V, error)) error {
-	return m.engine.preloadAll(ctx, func(start func(func(context.Context) error) bool) {
+	load = m.metered(m.engine.meters.load, load)
+	return m.engine.observedPreload(ctx, func(start func(func(context.Context) error) bool) {
 		keys(func(k K) bool {
 			k, err := m.cloneKey(k) // the iterator may reuse what k points to
 			return start(func(ctx context.Context) error {

@@ -65,13 +65,13 @@ func (p *pass) record(ctx context.Context, j *job, ids []any, failure error) {
 	case ctx.Err() != nil: // the pass is over, and the call is not to blame
 	case j.bulk:
 		j.split = true
-		p.hub.Report(eventRetry, j.sink.name, failure)
+		p.hub.Report(eventRetry, p.fullName(j.sink.name), failure)
 	case errors.Is(failure, call.ErrRefused):
 		p.postpone(ctx, j, first.attempts, refusedPause, failure)
 	case attempts < j.sink.config.Attempts:
 		p.postpone(ctx, j, attempts, p.pauseAfter(attempts), failure)
 	default:
-		p.hub.Report(eventDead, j.sink.name, failure)
+		p.hub.Report(eventDead, p.fullName(j.sink.name), failure)
 		text := failure.Error()
 		p.settle(ctx, "dead", text[:min(len(text), maxErrorText)], ids)
 		p.advance(j, &p.failed)
@@ -92,7 +92,7 @@ func (p *pass) advance(j *job, count *int) {
 // postpone holds the job's key until the pause is over.
 func (p *pass) postpone(ctx context.Context, j *job, attempts int, pause time.Duration, failure error) {
 	c := j.shares[0].chain
-	p.hub.Report(eventRetry, j.sink.name, failure)
+	p.hub.Report(eventRetry, p.fullName(j.sink.name), failure)
 	p.settle(ctx, "retry", fmt.Sprint(attempts, pause.Milliseconds()), []any{c.key})
 	p.mu.Lock()
 	defer p.mu.Unlock()

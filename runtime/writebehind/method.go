@@ -179,7 +179,7 @@ func (m *Method[A]) enqueue(ctx context.Context, c queued) error {
 		return err
 	case id == "":
 		q.wake()
-		q.hub.Report(eventFull, m.name, nil)
+		q.hub.Report(eventFull, q.fullName(m.name), nil)
 		return fmt.Errorf("%w: it holds %d calls and dead letters; the sink is too slow or failing", ErrFull, m.config.Queue)
 	case !q.wrote.Load():
 		q.wrote.Store(true)

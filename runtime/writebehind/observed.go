@@ -9,9 +9,11 @@ import (
 	"github.com/rediskitgen/rediskit/runtime/observe"
 )
 
-// meters names a method's operations after its queue too, since the method's own name is bare.
+// fullName names a method in operations and events, where its own name would not tell it from others.
+func (q *Queue) fullName(method string) string { return q.name + "/" + method }
+
 func (c Config) meters(q *Queue, name string) (enqueues, applies hub.Meter) {
-	name = q.name + "/" + name
+	name = q.fullName(name)
 	return q.hub.Meter("writebehind", name, "enqueue", hub.Setting("flush", c.Flush), hub.Setting("queue", c.Queue),
 			hub.Setting("attempts", c.Attempts), hub.Setting("timeout", c.Timeout), durable.Setting(c.Durability)),
 		q.hub.Meter("writebehind", name, "apply")
