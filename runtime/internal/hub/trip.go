@@ -66,10 +66,7 @@ func (t *trip) send(w *worker, node *Node) {
 	node.hub.exchange(w.ctx, w.commands, w.replies)
 
 	for i := range w.replies {
-		switch err := w.replies[i].err; {
-		case err == nil:
-			node.answered()
-		case w.ctx.Err() == nil && errors.Is(err, ErrUnavailable):
+		if err := w.replies[i].err; err != nil && w.ctx.Err() == nil && errors.Is(err, ErrUnavailable) {
 			node.suspect(err)
 		}
 	}
