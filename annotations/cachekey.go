@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/rediskitgen/rediskit/annotations/shape"
-	"github.com/rediskitgen/rediskit/runtime/key"
+	"github.com/rediskitgen/rediskit/internal/keytext"
 )
 
 // A CacheKey says how the arguments of a cached read make its key.
@@ -65,14 +65,14 @@ func (k *CacheKey) part(d *Directive, path string) *KeyExpr {
 	if part == nil {
 		return nil
 	}
-	part.Secret = part.Secret || key.IsSecretName(path)
+	part.Secret = part.Secret || keytext.IsSecretName(path)
 	return k.hide(part)
 }
 
 // hide marks a part as secret if it is made from a secret parameter.
 func (k *CacheKey) hide(part *KeyExpr) *KeyExpr {
 	for _, v := range part.Vars {
-		part.Secret = part.Secret || slices.Contains(k.secrets, v) || key.IsSecretName(v.Name)
+		part.Secret = part.Secret || slices.Contains(k.secrets, v) || keytext.IsSecretName(v.Name)
 	}
 	return part
 }

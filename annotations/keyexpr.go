@@ -4,7 +4,7 @@ import (
 	"go/ast"
 
 	"github.com/rediskitgen/rediskit/annotations/shape"
-	"github.com/rediskitgen/rediskit/runtime/key"
+	"github.com/rediskitgen/rediskit/internal/keytext"
 )
 
 // A KeyExpr is an expression whose value becomes part of a Redis key, such as
@@ -36,7 +36,7 @@ func (d *Directive) checkCacheKey(e *Expr) *KeyExpr {
 		d.ErrorAt(e.Pos, "%v; write an expression that gives a string, a number or a struct of them", err)
 		return nil
 	}
-	return &KeyExpr{Expr: e, Shape: s, Secret: s.Secret || key.IsSecretName(lastName(e.Syntax))}
+	return &KeyExpr{Expr: e, Shape: s, Secret: s.Secret || keytext.IsSecretName(lastName(e.Syntax))}
 }
 
 // KeyPerMethod reads a key expression once in the scope of each of d.Methods,

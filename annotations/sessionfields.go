@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/tools/go/types/typeutil"
 
-	"github.com/rediskitgen/rediskit/runtime/key"
+	"github.com/rediskitgen/rediskit/internal/keytext"
 )
 
 // maxSecretErrors keeps a densely linked type from being walked along every path.
@@ -245,6 +245,6 @@ func holdsSecret(t types.Type) bool {
 func looksSecret(st *types.Struct, i int) bool {
 	t, _ := contents(st.Field(i).Type())
 	named, isNamed := types.Unalias(t).(*types.Named)
-	return key.IsSecretName(st.Field(i).Name()) || key.IsSecretName(reflect.StructTag(st.Tag(i)).Get("json")) ||
-		isNamed && key.IsSecretName(named.Obj().Name())
+	return keytext.IsSecretName(st.Field(i).Name()) || keytext.IsSecretName(reflect.StructTag(st.Tag(i)).Get("json")) ||
+		isNamed && keytext.IsSecretName(named.Obj().Name())
 }

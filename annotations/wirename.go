@@ -3,7 +3,7 @@ package annotations
 import (
 	"strings"
 
-	"github.com/rediskitgen/rediskit/runtime/key"
+	"github.com/rediskitgen/rediskit/internal/keytext"
 )
 
 // A WireName is a key or a topic, as wire.Key and wire.Raw take it.
@@ -63,8 +63,8 @@ func runsOn(following []TemplatePart) bool {
 	if between == "" {
 		return true
 	}
-	neverInText := string(key.Escape(nil, between)) != between
-	return len(following) > 1 && !neverInText && !key.CanEnd(between[0])
+	neverInText := strings.ContainsFunc(between, func(r rune) bool { return !keytext.Keeps(r) })
+	return len(following) > 1 && !neverInText && !keytext.CanEnd(between[0])
 }
 
 // hashTag returns the part of the key that decides its Cluster slot, with its
@@ -78,5 +78,5 @@ func (n *WireName) hashTag() string {
 			spelled.WriteString("\x00" + strings.NewReplacer("{", "\x01", "}", "\x02").Replace(part.Expr.Text) + "\x00")
 		}
 	}
-	return key.HashTag(spelled.String())
+	return keytext.HashTag(spelled.String())
 }

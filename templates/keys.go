@@ -6,7 +6,7 @@ import (
 	"github.com/dave/jennifer/jen"
 
 	"github.com/rediskitgen/rediskit/annotations"
-	"github.com/rediskitgen/rediskit/runtime/key"
+	"github.com/rediskitgen/rediskit/internal/keytext"
 	"github.com/rediskitgen/rediskit/templates/shapegen"
 )
 
@@ -54,7 +54,7 @@ func pieces(t *annotations.Template) []piece {
 			continue
 		}
 		between := t.Parts[i+1].Literal
-		if at := strings.IndexFunc(between, func(r rune) bool { return r < 0x80 && key.CanEnd(byte(r)) }); at >= 0 {
+		if at := strings.IndexFunc(between, func(r rune) bool { return r < 0x80 && keytext.CanEnd(byte(r)) }); at >= 0 {
 			all[len(all)-1].end = between[at]
 		} else {
 			all = append(all, piece{TemplatePart: annotations.TemplatePart{Literal: ":"}})

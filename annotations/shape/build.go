@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/tools/go/types/typeutil"
 
-	"github.com/rediskitgen/rediskit/runtime/key"
+	"github.com/rediskitgen/rediskit/internal/keytext"
 )
 
 // Value returns the tree by which code in pkg encodes, decodes and copies a t.
@@ -41,7 +41,7 @@ func (b *builder) build(t types.Type, path string) (*Shape, error) {
 	if s, ok := b.nodes.At(named).(*Shape); ok {
 		return s, b.revisit(s, path)
 	}
-	s := &Shape{Type: t, Named: Nameable(t, b.pkg), Secret: b.forKey && key.IsSecretName(named.Obj().Name())}
+	s := &Shape{Type: t, Named: Nameable(t, b.pkg), Secret: b.forKey && keytext.IsSecretName(named.Obj().Name())}
 	if !s.Named && Nameable(named, b.pkg) {
 		s.Type, s.Named = named, true
 	}
@@ -169,7 +169,7 @@ func (b *builder) fillStruct(s *Shape, t *types.Struct, path string) error {
 		if err != nil {
 			return err
 		}
-		s.Fields = append(s.Fields, Field{Name: f.Name(), Shape: field, Secret: key.IsSecretName(f.Name())})
+		s.Fields = append(s.Fields, Field{Name: f.Name(), Shape: field, Secret: keytext.IsSecretName(f.Name())})
 		// Only a walk at run time sees the embedded struct, and keys it like any other.
 		if b.forKey && !slices.Contains(slices.Collect(t.Fields()), f) {
 			s.Kind = Dynamic

@@ -18,7 +18,7 @@ const (
 	goRedis   = "github.com/redis/go-redis"
 	xxhash    = "github.com/cespare/xxhash"
 	tools     = "golang.org/x/tools"
-	generator = "annotations templates runtime/key " + tools
+	generator = "annotations templates internal/keytext " + tools
 )
 
 // rules says what the code under a directory may import besides the standard
@@ -30,18 +30,19 @@ var rules = []struct{ dir, mayImport string }{
 	{"annotations", generator + " !templates internal/commands internal/cookie github.com/yuin/gopher-lua " + xxhash},
 
 	// The generator links these three, so they must not lead to go-redis.
-	{"runtime/key", ""},
+	{"internal/keytext", ""},
 	{"internal/commands", ""},
 	{"internal/cookie", ""},
 
-	// The types that observers get are used by every layer.
+	// These three only define values, and every layer of the runtime may use them.
+	{"runtime/key", "internal/keytext"},
 	{"runtime/observe", ""},
+	{"runtime/wire", "internal/keytext runtime/key runtime/internal/call"},
+
 	{"runtime/embedded", "runtime/rediskit runtime/internal github.com/alicebob/miniredis " + goRedis},
 	{"runtime/rediskit", "runtime/internal runtime/key runtime/observe " + goRedis},
-	// direct is the common part of the store's primitives, and so stands above the Kit.
-	{"runtime/internal/direct", "runtime/internal runtime/rediskit runtime/key runtime/observe runtime/wire"},
-	{"runtime/internal", "runtime/internal !runtime/internal/direct runtime/key runtime/observe " + goRedis + " " + xxhash},
-	{"runtime", "runtime !runtime/embedded internal/commands internal/cookie github.com/maypok86/otter " + goRedis + " " + xxhash},
+	{"runtime/internal", "runtime/internal runtime/key runtime/observe runtime/wire " + goRedis + " " + xxhash},
+	{"runtime", "runtime !runtime/embedded internal/keytext internal/commands internal/cookie github.com/maypok86/otter " + goRedis + " " + xxhash},
 }
 
 func under(name, tree string) bool { return strings.HasPrefix(name+"/", tree+"/") }
@@ -111,12 +112,14 @@ func TestTheRulesRefuseEachWrongDirection(t *testing.T) {
 	for _, wrong := range [][2]string{
 		{"annotations/shape", module + "templates/shapegen"},
 		{"annotations", module + "runtime/session"},
+		{"templates", module + "runtime/key"},
 		{"templates", module + "cmd/rediskitgen"},
 		{"runtime/cache", module + "annotations"},
 		{"runtime/cache", module + "runtime/embedded"},
 		{"runtime/cache", "github.com/alicebob/miniredis/v2"},
 		{"runtime/rediskit", module + "runtime/cache"},
 		{"runtime/internal/hub", module + "runtime/rediskit"},
+		{"runtime/internal/direct", module + "runtime/rediskit"},
 		{"contrib/pgcdc", module + "runtime/internal/hub"},
 	} {
 		if allowed(wrong[0], wrong[1]) {

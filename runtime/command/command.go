@@ -10,6 +10,7 @@ import (
 
 	"github.com/rediskitgen/rediskit/internal/commands"
 	"github.com/rediskitgen/rediskit/runtime/internal/direct"
+	"github.com/rediskitgen/rediskit/runtime/internal/hub"
 	"github.com/rediskitgen/rediskit/runtime/rediskit"
 	"github.com/rediskitgen/rediskit/runtime/wire"
 )
@@ -32,7 +33,7 @@ type Command struct {
 
 // New returns a command. name stands for it in errors and reports.
 func New(kit *rediskit.Kit, name string, cfg Config) (*Command, error) {
-	link, err := direct.New(kit, "command", name, cfg.Scope, strings.ToUpper(cfg.Command))
+	link, err := direct.New((*hub.Hub)(kit), "command", name, cfg.Scope, strings.ToUpper(cfg.Command))
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/rediskitgen/rediskit/runtime/internal/direct"
+	"github.com/rediskitgen/rediskit/runtime/internal/hub"
 	"github.com/rediskitgen/rediskit/runtime/rediskit"
 	"github.com/rediskitgen/rediskit/runtime/wire"
 )
@@ -25,7 +26,7 @@ type Index struct{ link *direct.Link }
 
 // New returns an Index. name stands for it in errors and reports.
 func New(kit *rediskit.Kit, name string, cfg Config) (*Index, error) {
-	link, err := direct.New(kit, "geo", name, cfg.Scope)
+	link, err := direct.New((*hub.Hub)(kit), "geo", name, cfg.Scope)
 	if err != nil {
 		return nil, err
 	}

@@ -4,18 +4,14 @@ import (
 	"bytes"
 	"fmt"
 	"net/url"
-	"strings"
-	"unicode"
 	"unicode/utf8"
-)
 
-// reserved holds the printable bytes that text never keeps: separators,
-// pattern syntax, and the marks of nil, hashed and composite parts.
-const reserved = `:|~{}*?[]\%` + `!#(),`
+	"github.com/rediskitgen/rediskit/internal/keytext"
+)
 
 var plain = func() (table [256]bool) {
 	for c := byte('!'); c <= '~'; c++ {
-		table[c] = strings.IndexByte(reserved, c) < 0
+		table[c] = keytext.Keeps(rune(c))
 	}
 	return table
 }()
@@ -34,7 +30,7 @@ func Escape[T ~string](b []byte, s T) []byte {
 func escape(b []byte, s string) []byte {
 	for s != "" {
 		r, size := utf8.DecodeRuneInString(s)
-		if plain[s[0]] || size > 1 && unicode.IsPrint(r) {
+		if plain[s[0]] || size > 1 && keytext.Keeps(r) {
 			b = append(b, s[:size]...)
 		} else {
 			for i := range size {
@@ -61,7 +57,7 @@ func Unescape(s string) (string, error) {
 }
 
 // Without escapes every c in b[start:], a part already written, so that c can
-// end the part, as '-' does in the template {a}-{b}. CanEnd(c) must hold.
+// end the part, as '-' does in the template {a}-{b}. c must be ASCII punctuation that Escape keeps.
 func Without(b []byte, start int, c byte) []byte {
 	first := bytes.IndexByte(b[start:], c)
 	if first < 0 {
@@ -76,9 +72,4 @@ func Without(b []byte, start int, c byte) []byte {
 		}
 	}
 	return append(b[:start+first], b[end:]...)
-}
-
-// CanEnd reports whether Without can take c: it is punctuation that text keeps.
-func CanEnd(c byte) bool {
-	return plain[c] && !unicode.IsLetter(rune(c)) && !unicode.IsDigit(rune(c))
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/rediskitgen/rediskit/internal/keytext"
 )
 
 // A plan is what Value needs to know about a type, worked out once.
@@ -30,7 +32,7 @@ func planOf(t reflect.Type) *plan {
 		return p.(*plan)
 	}
 	name, _, _ := strings.Cut(t.Name(), "[")
-	p := &plan{name: String(nil, fullName(t)), secret: IsSecretName(name)}
+	p := &plan{name: String(nil, fullName(t)), secret: keytext.IsSecretName(name)}
 	if t.Kind() == reflect.Struct {
 		p.planFields(t)
 	}
@@ -58,7 +60,7 @@ func (p *plan) planFields(t reflect.Type) {
 		case message && f.Name == "unknownFields":
 			last = append(last, field{index: i, secret: true, optional: true})
 		default:
-			p.fields = append(p.fields, field{index: i, secret: IsSecretName(f.Name)})
+			p.fields = append(p.fields, field{index: i, secret: keytext.IsSecretName(f.Name)})
 			p.hidden = p.hidden || !f.IsExported() && !message
 		}
 	}

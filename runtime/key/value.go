@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 	"unsafe"
+
+	"github.com/rediskitgen/rediskit/internal/keytext"
 )
 
 const (
@@ -137,7 +139,7 @@ func (w *walker) entries(b []byte, v reflect.Value) []byte {
 	for k, x := range v.Seq2() {
 		entry := append(w.value(nil, addressable(k)), ',')
 		start := len(entry)
-		if entry = w.value(entry, addressable(x)); k.Kind() == reflect.String && IsSecretName(k.String()) {
+		if entry = w.value(entry, addressable(x)); k.Kind() == reflect.String && keytext.IsSecretName(k.String()) {
 			entry = Conceal(entry, start)
 		}
 		entries = append(entries, append(entry, ','))

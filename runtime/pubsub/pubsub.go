@@ -11,6 +11,7 @@ import (
 	"reflect"
 
 	"github.com/rediskitgen/rediskit/runtime/internal/direct"
+	"github.com/rediskitgen/rediskit/runtime/internal/hub"
 	"github.com/rediskitgen/rediskit/runtime/rediskit"
 	"github.com/rediskitgen/rediskit/runtime/wire"
 )
@@ -52,7 +53,7 @@ type Topics[T any] struct {
 
 // New returns the Topics of type T. name stands for it in errors and reports.
 func New[T any](kit *rediskit.Kit, name string, cfg Config) (*Topics[T], error) {
-	link, err := direct.New(kit, "pubsub", name, "")
+	link, err := direct.New((*hub.Hub)(kit), "pubsub", name, "")
 	if err != nil {
 		return nil, err
 	}

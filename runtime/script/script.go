@@ -9,10 +9,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/rediskitgen/rediskit/internal/keytext"
 	"github.com/rediskitgen/rediskit/runtime/internal/direct"
 	"github.com/rediskitgen/rediskit/runtime/internal/effect"
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
-	"github.com/rediskitgen/rediskit/runtime/key"
 	"github.com/rediskitgen/rediskit/runtime/rediskit"
 	"github.com/rediskitgen/rediskit/runtime/wire"
 )
@@ -41,7 +41,7 @@ type Script struct {
 
 // New returns a script, which Redis loads at its first use. name stands for it in errors and reports.
 func New(kit *rediskit.Kit, name string, cfg Config) (*Script, error) {
-	link, err := direct.New(kit, "script", name, cfg.Scope, hub.Setting("retry", cfg.Retry))
+	link, err := direct.New((*hub.Hub)(kit), "script", name, cfg.Scope, hub.Setting("retry", cfg.Retry))
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +110,7 @@ func (s *Script) checkTags(keys []string) error {
 		return nil
 	}
 	for i := 1; i < len(keys); i++ {
-		if tag := key.HashTag(keys[0]); keys[i] != keys[0] && (tag == "" || key.HashTag(keys[i]) != tag) {
+		if tag := keytext.HashTag(keys[0]); keys[i] != keys[0] && (tag == "" || keytext.HashTag(keys[i]) != tag) {
 			return errors.New("the keys " + strconv.Quote(keys[0]) + " and " + strconv.Quote(keys[i]) + " need one hash tag that is not empty")
 		}
 	}

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rediskitgen/rediskit/internal/keytext"
 	"github.com/rediskitgen/rediskit/runtime/internal/direct"
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
-	"github.com/rediskitgen/rediskit/runtime/key"
 	"github.com/rediskitgen/rediskit/runtime/rediskit"
 	"github.com/rediskitgen/rediskit/runtime/wire"
 )
@@ -48,7 +48,7 @@ type Counter struct {
 
 // New returns a Counter. name stands for it in errors and reports.
 func New(kit *rediskit.Kit, name string, cfg Config) (*Counter, error) {
-	link, err := direct.New(kit, "unique", name, cfg.Scope,
+	link, err := direct.New((*hub.Hub)(kit), "unique", name, cfg.Scope,
 		hub.Setting("per", cfg.Per), hub.Setting("zone", cfg.Zone), hub.Setting("keep", cfg.Keep))
 	if err != nil {
 		return nil, err
@@ -90,7 +90,7 @@ func (c *Counter) keys(name wire.Name, from, to time.Time) ([]string, error) {
 // Those get a hash tag, so that one command can reach them all.
 func (c *Counter) base(name wire.Name) (string, error) {
 	base, err := c.link.Key(name)
-	if err != nil || c.calendar.per == Always || key.HashTag(base) != "" {
+	if err != nil || c.calendar.per == Always || keytext.HashTag(base) != "" {
 		return base, err
 	}
 	if name.IsRaw() {

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/rediskitgen/rediskit/internal/keytext"
 	"github.com/rediskitgen/rediskit/runtime/key"
 )
 
@@ -77,7 +78,7 @@ func (n Name) appendWord(b []byte, word, following string, pattern bool) []byte 
 		return append(b, globEscaper.Replace(word)...)
 	case n.raw:
 		return append(b, word...)
-	case following != "" && key.CanEnd(following[0]):
+	case following != "" && keytext.CanEnd(following[0]):
 		return key.Without(key.Escape(b, word), len(b), following[0])
 	}
 	return key.Escape(b, word)

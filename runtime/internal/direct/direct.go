@@ -9,7 +9,6 @@ import (
 	"github.com/rediskitgen/rediskit/runtime/internal/effect"
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
 	"github.com/rediskitgen/rediskit/runtime/key"
-	"github.com/rediskitgen/rediskit/runtime/rediskit"
 	"github.com/rediskitgen/rediskit/runtime/wire"
 )
 
@@ -28,16 +27,12 @@ type Link struct {
 }
 
 // New returns a link whose errors start with pkg and name, and whose keys are apart from other scopes'.
-func New(kit *rediskit.Kit, pkg, name, scope string, policy ...string) (*Link, error) {
-	if kit == nil {
-		return nil, fmt.Errorf("%s: the Kit is nil", pkg)
+func New(h *hub.Hub, pkg, name, scope string, policy ...string) (*Link, error) {
+	if err := hub.CheckNamed(h, pkg, name); err != nil {
+		return nil, err
 	}
-	if name == "" {
-		return nil, fmt.Errorf("%s: the name is empty; give one for errors and reports", pkg)
-	}
-	h := (*hub.Hub)(kit)
 	l := &Link{Hub: h, Effects: effect.Of(h), Name: name, Prefix: h.Prefix(), pkg: pkg}
-	l.Meter = h.Meter(pkg, rediskit.Scoped(name, scope), "call", policy...)
+	l.Meter = h.Meter(pkg, name, "call", policy...)
 	l.once, l.repeatable = pipeline(h, "once"), pipeline(h, "repeatable")
 	if scope != "" {
 		l.Prefix += "~name:" + string(key.String(nil, scope)) + ":"
