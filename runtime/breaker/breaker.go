@@ -49,17 +49,14 @@ type Breaker struct {
 // New returns a breaker without waiting for Redis. Breakers of one name share
 // their state, on this Kit and on all others in its namespace.
 func New(kit *rediskit.Kit, name string, cfg Config) (*Breaker, error) {
-	if kit == nil {
-		return nil, errors.New("breaker: the Kit is nil")
-	}
-	if name == "" {
-		return nil, errors.New("breaker: the name is empty")
+	h := (*hub.Hub)(kit)
+	if err := hub.CheckNamed(h, "breaker", name); err != nil {
+		return nil, err
 	}
 	rules, err := cfg.rules()
 	if err != nil {
 		return nil, fmt.Errorf("breaker: %s: %w", name, err)
 	}
-	h := (*hub.Hub)(kit)
 	g := hub.Shared(h, name, func() *group { return newGroup(h, name, rules) })
 	if g.rules != rules {
 		return nil, fmt.Errorf("breaker: %s is already on this Kit with %v, not %v; give both the same settings, or different names", name, g.rules, rules)

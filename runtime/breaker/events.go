@@ -1,10 +1,10 @@
 package breaker
 
 import (
-	"fmt"
 	"log/slog"
 	"sync"
 
+	"github.com/rediskitgen/rediskit/runtime/internal/call"
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
 )
 
@@ -74,12 +74,9 @@ func (g *group) deliver() {
 	}
 }
 
-// contain runs a user's function where no caller could recover its panic.
+// contain runs a user's function, and reports its panic.
 func (g *group) contain(f func()) {
-	defer func() {
-		if p := recover(); p != nil {
-			g.hub.Report(eventPanic, g.name, fmt.Errorf("%v", p))
-		}
-	}()
-	f()
+	if err := call.Contain(func() error { f(); return nil }); err != nil {
+		g.hub.Report(eventPanic, g.name, err)
+	}
 }

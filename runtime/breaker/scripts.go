@@ -11,17 +11,17 @@ import (
 )
 
 var (
-	//go:embed lua/state.lua
+	//go:embed state.lua
 	stateSource string
-	//go:embed lua/read.lua
+	//go:embed read.lua
 	readSource string
-	//go:embed lua/report.lua
+	//go:embed report.lua
 	reportSource string
-	//go:embed lua/claim.lua
+	//go:embed claim.lua
 	claimSource string
-	//go:embed lua/settle.lua
+	//go:embed settle.lua
 	settleSource string
-	//go:embed lua/force.lua
+	//go:embed force.lua
 	forceSource string
 
 	readScript   = hub.NewScript(stateSource, readSource).Repeatable()

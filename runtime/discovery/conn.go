@@ -12,7 +12,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/rediskitgen/rediskit/runtime/internal/call"
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
+	"github.com/rediskitgen/rediskit/runtime/rediskit"
 )
 
 const (
@@ -91,7 +93,7 @@ func (c *Conn[C]) closeLater() {
 	c.pool.closing.RLock()
 	go func() {
 		defer c.pool.closing.RUnlock()
-		if err := guarded(func() error { return closeClient(c.Client) }); err != nil {
+		if err := call.Contain(func() error { return closeClient(c.Client) }); err != nil {
 			c.pool.hub.Report(eventClose, c.instance.Service, err)
 		}
 	}()
@@ -137,8 +139,8 @@ func (c *Conn[C]) dial(result *attempt) {
 	defer c.Release()
 	instance := c.instance
 	instance.Metadata = maps.Clone(instance.Metadata)
-	err := guarded(func() (err error) {
-		if c.Client, err = c.pool.dial(instance); err == nil && any(c.Client) == nil {
+	err := call.Contain(func() (err error) {
+		if c.Client, err = c.pool.dial(instance); err == nil && rediskit.IsNil(c.Client) {
 			return errors.New("the dial function returned nil")
 		}
 		return err
@@ -179,14 +181,4 @@ func (c *Conn[C]) isShunned() bool {
 	}
 	c.shunned.CompareAndSwap(until, 0)
 	return false
-}
-
-// guarded turns a panic of the user's code into an error, as no caller could recover it on these goroutines.
-func guarded(call func() error) (err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("panic: %v", p)
-		}
-	}()
-	return call()
 }

@@ -53,13 +53,10 @@ type Sources[R any] struct {
 
 // New returns a method's fallback without waiting for Redis. Instances that give one name share the preset.
 func New[R any](kit *rediskit.Kit, name string, cfg Config) (*Method[R], error) {
-	if kit == nil {
-		return nil, errors.New("fallback: the Kit is nil")
-	}
-	if name == "" {
-		return nil, errors.New("fallback: the name is empty")
-	}
 	h := (*hub.Hub)(kit)
+	if err := hub.CheckNamed(h, "fallback", name); err != nil {
+		return nil, err
+	}
 	m := &Method[R]{hub: h, name: name, cfg: cfg, presetKey: h.Prefix() + "~preset:" + string(key.String(nil, name))}
 	m.meter = h.Meter("fallback", name, "call", hub.Setting("preset", cfg.Preset))
 	m.lastSeen.Store(new(string))

@@ -40,7 +40,7 @@ func (a *attempt[R]) begin(ctx context.Context) (record, error) {
 	if m.cfg.countsFailures() {
 		first = Pending
 	}
-	rec, err := m.records.begin.do(ctx, a.change(first, ""))
+	rec, err := m.records.write.do(ctx, a.change(first, ""))
 	accepted := rec.owned
 	if accepted && first == Pending {
 		if err = m.checkFailures(ctx, a.by); err == nil {
@@ -123,7 +123,7 @@ func (a *attempt[R]) send(ctx context.Context, end change, blame bool) {
 				return err
 			}
 		}
-		_, err := m.records.finish.do(ctx, end)
+		_, err := m.records.write.do(ctx, end)
 		return err
 	}})
 }

@@ -2,18 +2,10 @@ package idempotent
 
 import (
 	"context"
-	_ "embed"
 	"fmt"
 	"time"
 
-	"github.com/rediskitgen/rediskit/runtime/internal/hub"
 	"github.com/rediskitgen/rediskit/runtime/key"
-)
-
-var (
-	//go:embed lua/failures.lua
-	failuresSource string
-	failuresScript = hub.NewScript(failuresSource).Repeatable()
 )
 
 type failures struct {

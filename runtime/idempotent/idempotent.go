@@ -59,13 +59,10 @@ type Request struct {
 
 // New returns a method's records without waiting for Redis. Instances that give one name share them.
 func New[R any](kit *rediskit.Kit, name string, cfg Config) (*Method[R], error) {
-	if kit == nil {
-		return nil, errors.New("idempotent: the Kit is nil")
-	}
-	if name == "" {
-		return nil, errors.New("idempotent: the name is empty")
-	}
 	h := (*hub.Hub)(kit)
+	if err := hub.CheckNamed(h, "idempotent", name); err != nil {
+		return nil, err
+	}
 	cfg = cfg.withDefaults()
 	checker, err := durable.New(h, cfg.Durability, durable.Expiring)
 	if err = errors.Join(cfg.check(), err); err != nil {

@@ -2,7 +2,6 @@ package idempotent
 
 import (
 	"context"
-	_ "embed"
 	"fmt"
 	"slices"
 	"strconv"
@@ -10,21 +9,6 @@ import (
 	"time"
 
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
-)
-
-var (
-	//go:embed lua/record.lua
-	recordSource string
-	//go:embed lua/begin.lua
-	beginSource string
-	//go:embed lua/hold.lua
-	holdSource string
-	//go:embed lua/finish.lua
-	finishSource string
-	//go:embed lua/resolve.lua
-	resolveSource string
-	//go:embed lua/read.lua
-	readSource string
 )
 
 // change is what one call asks of a record, as record.lua describes it.
@@ -46,16 +30,15 @@ type record struct {
 }
 
 // records are the operations on the records of one Kit.
-type records struct{ begin, hold, finish, resolve, read operation }
+type records struct{ write, hold, resolve, read operation }
 
 func recordsOf(h *hub.Hub) *records {
 	return hub.Shared(h, "", func() *records {
 		return &records{
-			begin:   newOperation(h, beginSource),
-			hold:    newOperation(h, holdSource),
-			finish:  newOperation(h, finishSource),
-			resolve: newOperation(h, resolveSource),
-			read:    newOperation(h, readSource),
+			write:   newOperation(h, writeScript),
+			hold:    newOperation(h, holdScript),
+			resolve: newOperation(h, resolveScript),
+			read:    newOperation(h, readScript),
 		}
 	})
 }
@@ -63,8 +46,7 @@ func recordsOf(h *hub.Hub) *records {
 // operation runs one script for the changes of concurrent calls. Tokens make each harmless to repeat.
 type operation struct{ batcher *hub.Batcher[change, record] }
 
-func newOperation(h *hub.Hub, source string) operation {
-	script := hub.NewScript(recordSource, source).Repeatable()
+func newOperation(h *hub.Hub, script *hub.Script) operation {
 	return operation{hub.NewBatcher(h, hub.Merge[change, record]{
 		Key:   func(c *change) string { return c.key },
 		Size:  func(c *change) int { return len(c.detail) },
