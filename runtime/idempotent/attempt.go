@@ -67,7 +67,7 @@ func (a *attempt[R]) run(ctx context.Context, do func(context.Context) (R, error
 	m := a.method
 	hold := lease.Keep(m.leaseLife/5, a.renew)
 	end, blame := a.change(Unknown, "the call panicked"), false
-	defer func() { a.finish(hold, end, blame) }()
+	defer func() { a.finish(ctx, hold, end, blame) }()
 
 	result, err = do(ctx)
 	call.From(ctx).Record(call.Inner)
@@ -87,12 +87,18 @@ func (a *attempt[R]) renew() bool {
 }
 
 // finish records the call's end. A success in a transaction waits for the commit.
-func (a *attempt[R]) finish(hold *lease.Hold, end change, blame bool) {
+func (a *attempt[R]) finish(ctx context.Context, hold *lease.Hold, end change, blame bool) {
 	if end.state == Succeeded && a.tx != nil && a.awaitCommit(hold, end) {
 		return
 	}
 	hold.Release()
-	a.send(context.Background(), end, blame)
+	switch {
+	case ctx.Err() != nil:
+		ctx = context.Background() // so that the caller can resolve the request as soon as it has the error
+	case a.tx != nil:
+		ctx = call.With(ctx, func(i *call.Info) { *i = call.Info{} }) // no commit is waited for
+	}
+	a.send(ctx, end, blame)
 }
 
 func (a *attempt[R]) awaitCommit(hold *lease.Hold, end change) bool {
@@ -119,7 +125,7 @@ func (a *attempt[R]) send(ctx context.Context, end change, blame bool) {
 	m.effects.Run(ctx, effect.Write{Subject: m.name, Step: true, Key: a.key + a.token, Size: len(end.detail), Send: func(ctx context.Context) error {
 		// The failure first, so that a repeat which waits for the record finds it counted.
 		if blame {
-			if _, err := m.countFailures(ctx, a.by, a.token); errors.Is(err, hub.ErrUnavailable) {
+			if _, err := m.countFailures(ctx, a.by, a.token); err != nil && (ctx.Err() != nil || errors.Is(err, hub.ErrUnavailable)) {
 				return err
 			}
 		}

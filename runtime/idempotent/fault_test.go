@@ -109,6 +109,30 @@ func TestResultSurvivesAnOutage(t *testing.T) {
 	wantReceipt(t, other, b, 1)
 }
 
+func TestCallerLeavesWhileItsResultIsRecorded(t *testing.T) {
+	t.Parallel()
+	s := redistest.Real(t)
+	proxy, b := s.Proxy(), new(bank)
+	m := newMethod(t, redistest.Kit(t, redistest.Dial(t, proxy.Addr), rediskit.WithTimeout(time.Hour)), idempotent.Config{})
+	ctx, cancel := context.WithCancel(t.Context())
+	held, release := context.WithCancel(t.Context())
+	done := make(chan error, 1)
+	proxy.LoseReplies(func(request []byte) bool {
+		if bytes.Contains(request, []byte(`{"Number":1}`)) {
+			cancel()
+			<-held.Done()
+		}
+		return false
+	})
+	go func() {
+		_, err := m.Call(ctx, order, b.charge)
+		done <- err
+	}()
+	must(t, redistest.Receive(t, done))
+	release()
+	wantReceipt(t, newMethod(t, s.Kit(), idempotent.Config{}), b, 1)
+}
+
 func TestLostRepliesChangeNothing(t *testing.T) {
 	t.Parallel()
 	s := redistest.Real(t)

@@ -292,6 +292,16 @@ func TestTransaction(t *testing.T) {
 	}
 }
 
+func TestFailureInATransactionIsRecordedAtOnce(t *testing.T) {
+	t.Parallel()
+	m := newMethod(t, redistest.Embedded(t).Kit(), idempotent.Config{})
+	_ = rediskit.Transaction(t.Context(), func(ctx context.Context) error {
+		_, err := m.Call(ctx, order, failWith(errDeclined))
+		wantState(t, m, idempotent.Failed)
+		return err
+	})
+}
+
 func TestTransactionWhoseEndIsNotSeen(t *testing.T) {
 	t.Parallel()
 	m, b := newMethod(t, redistest.Embedded(t).Kit(), idempotent.Config{}), new(bank)
