@@ -133,6 +133,7 @@ func (b *Bloom) checkSize(d *Directive) {
 func checkBloomAdd(d *Directive) Spec {
 	d.allowOnly("with add=, which takes its settings from the read", "add")
 	d.RequireError()
+	d.declareWith()
 	a := new(BloomAdd)
 	for _, v := range d.List("add") {
 		if t := d.CheckTarget(v, AfterCall); t != nil {

@@ -134,8 +134,6 @@ func (d *Directive) smallCount(option string) int64 {
 
 func checkHealth(d *Directive, health *Method) {
 	switch {
-	case d.Has("by"):
-		d.OptionErrorf("health", "%s cannot tell which value of by= has recovered; remove health= or by=", health.Name)
 	case health.Name == "Close":
 		d.OptionErrorf("health", "Close would end the inner value; name a method such as Ping(ctx) error")
 	case !health.HasError:

@@ -7,38 +7,26 @@ import (
 
 // checkBreakers checks what spans lines: groups, and what other directives say of the interface.
 func checkBreakers(_ *Package, lines []*Directive) {
-	groups := map[string][]*Directive{}
 	for _, d := range lines {
 		b := breakerOf(d)
 		b.OK = addMatches(b.OK, notFoundErrors(d.Interface))
 		if b.Health != nil && d.Interface.NoInner {
 			d.OptionErrorf("health", "%s has no inner value to call %s on; remove health=, so that calls are the probes", d.Interface.Name, b.Health.Name)
 		}
-		if b.Group != "" {
-			groups[b.Group] = append(groups[b.Group], d)
-		}
 	}
-	for _, members := range groups {
+	for _, members := range groupsOf(lines) {
 		shareTripRules(members)
 	}
 }
 
 func breakerOf(d *Directive) *Breaker { return d.Spec.(*Breaker) }
 
-func statesTripRules(d *Directive) bool {
-	return slices.ContainsFunc([]string{"ratio", "min", "window", "open", "probes", "failures", "scope"}, d.Has)
-}
-
 // shareTripRules gives the group's rules to the lines that state none, and reports those that state others.
 func shareTripRules(members []*Directive) {
-	first := members[max(slices.IndexFunc(members, statesTripRules), 0)]
-	want := breakerOf(first).TripRules
+	first := shareSettings(members, func(d *Directive) *TripRules { return &breakerOf(d).TripRules },
+		"ratio", "min", "window", "open", "probes", "failures", "scope")
 	for _, d := range members {
-		b := breakerOf(d)
-		if !statesTripRules(d) {
-			b.TripRules = want
-		}
-		if b.TripRules != want {
+		if b := breakerOf(d); b.TripRules != breakerOf(first).TripRules {
 			d.OptionErrorf("group", "the group %s has other settings at %s; write its ratio, min, failures, window, open, probes and scope on one line only, or alike on all",
 				b.Group, shortPlace(first))
 		} else if d.Has("by") != first.Has("by") {
@@ -47,10 +35,13 @@ func shareTripRules(members []*Directive) {
 	}
 }
 
-// notFoundErrors returns what the interface's cache lines list in notfound=.
+// notFoundErrors returns what the interface's cache and bloom lines list in notfound=.
 func notFoundErrors(i *Interface) (matches []ErrorMatch) {
 	for _, c := range Specs[*Cache](i.AllDirectives()) {
 		matches = addMatches(matches, c.NotFound)
+	}
+	for _, b := range Specs[*Bloom](i.AllDirectives()) {
+		matches = addMatches(matches, b.notFound)
 	}
 	return matches
 }
@@ -65,9 +56,5 @@ func addMatches(matches, more []ErrorMatch) []ErrorMatch {
 }
 
 func errorNames(matches []ErrorMatch) string {
-	var names []string
-	for _, m := range matches {
-		names = append(names, m.Text)
-	}
-	return strings.Join(names, ", ")
+	return strings.Join(texts(matches, func(m ErrorMatch) string { return m.Text }), ", ")
 }

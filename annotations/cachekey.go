@@ -3,6 +3,7 @@ package annotations
 import (
 	"go/types"
 	"slices"
+	"strings"
 
 	"github.com/rediskitgen/rediskit/annotations/shape"
 	"github.com/rediskitgen/rediskit/internal/keytext"
@@ -126,6 +127,16 @@ func (k *CacheKey) readTemplate(d *Directive, ignored []*Var) {
 	for _, v := range k.Keyed {
 		if !slices.Contains(used, v) {
 			d.OptionErrorf("key", "key= leaves out %s, so calls that differ in it would share an entry; add {%[1]s} to the key, or ignore=%[1]s", v.Name)
+		}
+	}
+}
+
+// checkLiterals reports a character with which the runtime marks its own keys.
+func (d *Directive) checkLiterals(t *Template) {
+	for _, part := range t.Parts {
+		if i := strings.IndexAny(part.Literal, "~|"); i >= 0 {
+			d.ErrorAt(t.Pos, "%s holds %c, which marks rediskit's own keys; use another separator, such as :", t.Text, part.Literal[i])
+			return
 		}
 	}
 }

@@ -53,6 +53,7 @@ func (p *Package) bind(lines []*line, place Place, at Directive, file *ast.File)
 	for _, l := range lines {
 		def := registry[strings.ToLower(l.name.Text)]
 		count[def]++
+		twin := slices.IndexFunc(bound, func(d *Directive) bool { return d.Text == l.text })
 		switch {
 		case def == nil:
 			p.unknown(l.name, "directive", directiveNames())
@@ -60,6 +61,8 @@ func (p *Package) bind(lines []*line, place Place, at Directive, file *ast.File)
 			p.Errorf(l.pos, "%s cannot stand on %s; put it on %s", def.Name, place, def.On)
 		case count[def] > 1 && !def.Repeatable:
 			p.Errorf(l.pos, "%s is repeated; put all its options on one line", def.Name)
+		case twin >= 0:
+			p.Errorf(l.pos, "this line repeats %s; remove one", shortPlace(bound[twin]))
 		default:
 			d := at
 			d.Def, d.Pos, d.Text, d.Ordinal, d.Package = def, l.pos, l.text, count[def], p

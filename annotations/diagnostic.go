@@ -3,6 +3,7 @@ package annotations
 import (
 	"fmt"
 	"go/token"
+	"path/filepath"
 	"strings"
 )
 
@@ -63,6 +64,12 @@ func (p *Package) unknown(v Value, what string, known []string) {
 	default:
 		p.Errorf(v.Pos, "unknown %s %q; write %s", what, v.Text, oneOf(known))
 	}
+}
+
+// shortPlace spells where a line stands, for a message about another.
+func shortPlace(d *Directive) string {
+	at := d.Package.Fset.Position(d.Pos)
+	return fmt.Sprintf("%s:%d", filepath.Base(at.Filename), at.Line)
 }
 
 // nearest returns the known name that word most likely misspells, or "".

@@ -31,13 +31,17 @@ func (p *Package) Explain() string {
 	return b.String()
 }
 
+// An impliedLine is what a method does because of a line on another.
+type impliedLine struct{ name, text string }
+
+func (m *Method) imply(name, text string) { m.implied = append(m.implied, impliedLine{name, text}) }
+
 func (m *Method) explain(b *strings.Builder) {
-	var names []string
-	for _, v := range m.Args {
-		names = append(names, v.Name)
+	fmt.Fprintf(b, "  %s(%s)\n", m.Name, strings.Join(m.argNames(), ", "))
+	for _, line := range m.implied {
+		explainAs(b, "    ", line.name, line.text)
 	}
-	fmt.Fprintf(b, "  %s(%s)\n", m.Name, strings.Join(names, ", "))
-	forwarded := true
+	forwarded := len(m.implied) == 0
 	for _, d := range m.Applied() {
 		if d.Method != nil || d.layer() != LayerNone {
 			explainLine(b, "    ", d)
@@ -50,7 +54,11 @@ func (m *Method) explain(b *strings.Builder) {
 }
 
 func explainLine(b *strings.Builder, indent string, d *Directive) {
+	explainAs(b, indent, d.Def.Name, d.Spec.Explain())
+}
+
+func explainAs(b *strings.Builder, indent, name, text string) {
 	const width = 12
-	text := strings.ReplaceAll(strings.TrimSpace(d.Spec.Explain()), "\n", "\n"+indent+strings.Repeat(" ", width))
-	fmt.Fprintf(b, "%s%-*s%s\n", indent, width, d.Def.Name, text)
+	text = strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n"+indent+strings.Repeat(" ", width))
+	fmt.Fprintf(b, "%s%-*s%s\n", indent, width, name, text)
 }

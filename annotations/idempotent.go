@@ -15,7 +15,7 @@ func init() {
 		Summary: "Runs a request at most once, however often and wherever it is repeated.",
 		Doc: "A repeat of a success gets the stored result, a concurrent repeat waits for it, and a repeat of a failure runs again. " +
 			"After a call that died, panicked or timed out, repeats get idempotent.ErrUnknown.\n\n" +
-			"A method Charge also gets ChargeStatus and ResolveCharge, and with by= ChargeFailures.",
+			"A method Charge also gets ChargeStatus and ResolveCharge, and with by= or maxfailures= ChargeFailures.",
 		Examples: []string{"//redis:idempotent id=req.Key", "//redis:idempotent id=orderID by=userID ttl=7d maxfailures=3/h"},
 		On:       OnMethod,
 		Refuses:  true,
@@ -23,7 +23,7 @@ func init() {
 			{Name: "id", Kind: KindExpr, Required: true, Help: "is the same for every repeat of a request, and for no other"},
 			{Name: "by", Kind: KindExpr, Help: "the caller, whose failures are counted"},
 			{Name: "ttl", Kind: KindDuration, Default: "24h", Help: "how long a success or a failure is remembered"},
-			{Name: "maxfailures", Kind: KindRate, Default: "5/h", Help: "refuses new work for a value of by= that has failed this often"},
+			{Name: "maxfailures", Kind: KindRate, Default: "5/h", Help: "refuses new work for a value of by= that has failed this often; without by= it has no default, and counts all callers together"},
 			{Name: "ignore", Kind: KindList, Help: "parameters in which a repeat may differ"},
 			{Name: "durability", Kind: KindEnum, Default: "disk", Values: []string{"disk", "memory"}, Help: "memory accepts a Redis that may lose records"},
 		},
@@ -36,12 +36,12 @@ type Idempotent struct {
 	ID          *KeyExpr
 	By          *KeyExpr // may be nil
 	TTL         time.Duration
-	MaxFailures Rate // zero without By
+	MaxFailures Rate // zero if nothing is counted
 	InMemory    bool
 	// Compared are the parameters in which a repeat must not differ.
 	Compared []*Var
 
-	// The extra methods. FailuresMethod is "" without By.
+	// The extra methods. FailuresMethod is "" if nothing is counted.
 	StatusMethod, ResolveMethod, FailuresMethod string
 }
 
@@ -62,10 +62,8 @@ func checkIdempotent(d *Directive) Spec {
 	case s.ID != nil && len(s.ID.Vars) == 0:
 		d.OptionErrorf("id", "id=%s uses no parameter, so it cannot tell a repeat from a new request; write the id that the caller gives", s.ID.Text)
 	}
-	if d.Has("by") {
+	if d.Has("by") || d.Has("maxfailures") {
 		s.MaxFailures, s.FailuresMethod = d.Rate("maxfailures"), d.DeclareMethod(m.Name+"Failures")
-	} else if d.Has("maxfailures") {
-		d.OptionErrorf("maxfailures", "maxfailures counts for each caller; add by=, such as by=userID")
 	}
 	if per := s.MaxFailures.Per; per != 0 && (per < time.Millisecond || per > 365*day) {
 		d.OptionErrorf("maxfailures", "the period %s is out of range; write 1ms to 365d", FormatDuration(per))
@@ -104,13 +102,6 @@ func (d *Directive) comparedParams() (params []*Var) {
 	return params
 }
 
-// durableValues reports each of the method's values that JSON would carry only in part.
-func (d *Directive) durableValues() {
-	for _, v := range d.Method.Values {
-		d.Durable(d.Pos, "result", types.NewPointer(v.Type))
-	}
-}
-
 // Layer implements [Spec].
 func (*Idempotent) Layer() Layer { return LayerIdempotent }
 
@@ -119,6 +110,8 @@ func (s *Idempotent) Explain() string {
 	text := fmt.Sprintf("runs once for each %s, which is remembered for %s", s.ID.Text, FormatDuration(s.TTL))
 	if s.By != nil {
 		text += fmt.Sprintf("\nrefuses a value of %s after %s failures", s.By.Text, s.MaxFailures)
+	} else if s.FailuresMethod != "" {
+		text += fmt.Sprintf("\nrefuses new work after %s failures", s.MaxFailures)
 	}
 	return text
 }

@@ -2,6 +2,7 @@ package annotations
 
 import (
 	"go/ast"
+	"go/types"
 
 	"github.com/rediskitgen/rediskit/annotations/shape"
 	"github.com/rediskitgen/rediskit/internal/keytext"
@@ -67,4 +68,14 @@ func lastName(e ast.Expr) string {
 		return lastName(e.Args[0])
 	}
 	return ""
+}
+
+// holdsInterface reports whether a value of shape s may, at run time, turn out
+// to hold something that has no key.
+func holdsInterface(s *shape.Shape) (found bool) {
+	s.Walk(func(s *shape.Shape) {
+		_, isParam := types.Unalias(s.Type).(*types.TypeParam)
+		found = found || types.IsInterface(s.Type) && !isParam
+	})
+	return found
 }

@@ -29,7 +29,8 @@ type Method struct {
 	// Directives are the lines on the method itself.
 	Directives []*Directive
 
-	origin *Interface // whose entries and counters the method uses
+	origin  *Interface // whose entries and counters the method uses
+	implied []impliedLine
 }
 
 // A Var is a parameter or a result.
@@ -90,6 +91,8 @@ func (m *Method) readResults() {
 
 // String returns "Interface.Method".
 func (m *Method) String() string { return m.Interface.Name + "." + m.Name }
+
+func (m *Method) argNames() []string { return texts(m.Args, func(v *Var) string { return v.Name }) }
 
 // Param returns the parameter with the given name, or nil.
 func (m *Method) Param(name string) *Var {

@@ -165,10 +165,7 @@ func (d *Directive) lookupMethod(iface *Interface, name Value) *Method {
 
 // Params reads a list of the method's parameters, other than its context.
 func (d *Directive) Params(option string) []*Var {
-	var names []string
-	for _, v := range d.Method.Args {
-		names = append(names, v.Name)
-	}
+	names := d.Method.argNames()
 	var params []*Var
 	for _, item := range d.List(option) {
 		if i := slices.Index(names, item.Text); i >= 0 {

@@ -60,7 +60,7 @@ func checkPublish(d *Directive) Spec {
 		d.OptionErrorf("topic", "%s is a pattern, which only subscribe takes; name one topic", s.Topic.Text)
 	}
 	if s.Value != nil {
-		l.jsonForm(s.Value.Pos, s.Value.Text, s.Value.Type)
+		d.Durable(s.Value.Pos, s.Value.Text, types.NewPointer(s.Value.Type))
 	}
 	values := d.Method.Values
 	counted := len(values) == 1 && IsBasic(values[0].Type, types.IsInteger)

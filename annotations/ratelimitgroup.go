@@ -1,20 +1,10 @@
 package annotations
 
-import (
-	"fmt"
-	"path/filepath"
-	"slices"
-)
+import "slices"
 
 // checkRateLimits checks what spans lines: groups, and the lines that stack on one method.
 func checkRateLimits(_ *Package, lines []*Directive) {
-	groups := map[string][]*Directive{}
-	for _, d := range lines {
-		if group := limitOf(d).Group; group != "" {
-			groups[group] = append(groups[group], d)
-		}
-	}
-	for _, members := range groups {
+	for _, members := range groupsOf(lines) {
 		shareBudget(members)
 		shareSecrecy(members)
 	}
@@ -30,20 +20,11 @@ func checkRateLimits(_ *Package, lines []*Directive) {
 
 func limitOf(d *Directive) *RateLimit { return d.Spec.(*RateLimit) }
 
-func statesBudget(d *Directive) bool {
-	return slices.ContainsFunc([]string{"rate", "algo", "burst", "lease"}, d.Has)
-}
-
 // shareBudget gives the group's budget to the lines that state none, and reports those that state another.
 func shareBudget(members []*Directive) {
-	first := members[max(slices.IndexFunc(members, statesBudget), 0)]
-	want := limitOf(first)
+	first := shareSettings(members, func(d *Directive) *Budget { return &limitOf(d).Budget }, "rate", "algo", "burst", "lease")
 	for _, d := range members {
-		r := limitOf(d)
-		if !statesBudget(d) {
-			r.Budget = want.Budget
-		}
-		if r.Budget != want.Budget {
+		if r := limitOf(d); r.Budget != limitOf(first).Budget {
 			d.OptionErrorf("group", "the group %s has another limit at %s; write its rate, algo, burst and lease on one line only, or alike on all", r.Group, shortPlace(first))
 		} else if len(d.List("by")) != len(first.List("by")) {
 			d.OptionErrorf("group", "by= has another number of values at %s, so the lines would share no budget; give both a like by=, or neither", shortPlace(first))
@@ -73,16 +54,8 @@ func shareSecrecy(members []*Directive) {
 func checkStackable(d *Directive, earlier []*Directive) {
 	r := limitOf(d)
 	for _, other := range earlier {
-		switch o := limitOf(other); {
-		case r.Group != "" && r.Group == o.Group && r.byText == o.byText:
+		if o := limitOf(other); r.Group != "" && r.Group == o.Group && r.byText == o.byText {
 			d.OptionErrorf("group", "%s already charges this call to the group %s; remove one line, or use cost=", shortPlace(other), r.Group)
-		case d.Text == other.Text && d.Method == other.Method:
-			d.Errorf("this line repeats %s; remove one", shortPlace(other))
 		}
 	}
-}
-
-func shortPlace(d *Directive) string {
-	at := d.Package.Fset.Position(d.Pos)
-	return fmt.Sprintf("%s:%d", filepath.Base(at.Filename), at.Line)
 }

@@ -43,7 +43,7 @@ func (p FieldPath) direct(pkg *Package) bool {
 	return true
 }
 
-// jsonPath spells the path for shape.CheckJSON, which marks elements with [].
+// jsonPath spells the path for shape.CheckDurable, which marks elements with [].
 func (p FieldPath) jsonPath() string {
 	var names []string
 	for _, f := range p[:len(p)-1] {

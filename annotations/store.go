@@ -110,6 +110,7 @@ func (d *Directive) operation(op *Operation) *operationLine {
 	l := &operationLine{Directive: d, op: op, when: BeforeCall}
 	if op.After = Named(d.Interface.Directives, "store") == nil; op.After {
 		l.when = AfterCall
+		d.declareWith()
 	} else {
 		d.RequireError()
 	}

@@ -112,11 +112,7 @@ func (d *Directive) checkArguments(t *Target, given []Value, when When) bool {
 		given = append(given, Value{"_", t.Pos})
 	}
 	if len(given) != len(m.Args) {
-		var names []string
-		for _, v := range m.Args {
-			names = append(names, v.Name)
-		}
-		d.ErrorAt(t.Pos, "%s has the wrong number of arguments; write %s(%s), with _ for any value", t.Text, m.Name, strings.Join(names, ", "))
+		d.ErrorAt(t.Pos, "%s has the wrong number of arguments; write %s(%s), with _ for any value", t.Text, m.Name, strings.Join(m.argNames(), ", "))
 		return false
 	}
 	for i, param := range m.Args {

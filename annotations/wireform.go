@@ -4,9 +4,10 @@ import (
 	"go/token"
 	"go/types"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/rediskitgen/rediskit/annotations/shape"
 )
 
 // A WireKind is a way to write a value as words of a command, or to read one
@@ -147,7 +148,8 @@ func (l *operationLine) valueForm(pos token.Pos, name string, t types.Type) *Wir
 }
 
 func (l *operationLine) jsonForm(pos token.Pos, name string, t types.Type) *WireForm {
-	l.Durable(pos, name, types.NewPointer(t))
+	pointer := types.NewPointer(t)
+	l.storesJSON(pos, pointer, shape.CheckJSON(name, pointer))
 	return &WireForm{Kind: WireJSON, Type: t}
 }
 
@@ -231,11 +233,6 @@ func (l *operationLine) addHashFields(pos token.Pos, hash *WireForm, t types.Typ
 	}
 }
 
-var (
-	lowerThenUpper = regexp.MustCompile(`([\p{Ll}\d])(\p{Lu})`)
-	initialismEnd  = regexp.MustCompile(`(\p{Lu})(\p{Lu}\p{Ll}{2})`)
-)
-
 // hashFieldName returns the name in a redis tag, or else in a json tag, or else
 // the Go name in snake case. Only a redis tag leaves a field out.
 func hashFieldName(goName string, tag reflect.StructTag) (name string, tagged bool) {
@@ -245,8 +242,7 @@ func hashFieldName(goName string, tag reflect.StructTag) (name string, tagged bo
 	if name, _, _ = strings.Cut(tag.Get("json"), ","); name != "" && name != "-" {
 		return name, true
 	}
-	name = lowerThenUpper.ReplaceAllString(initialismEnd.ReplaceAllString(goName, "${1}_$2"), "${1}_$2")
-	return strings.ToLower(name), false
+	return snakeCase(goName), false
 }
 
 // endsInFlag reports whether a method's values are (T, bool).

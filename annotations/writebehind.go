@@ -35,6 +35,9 @@ type WriteBehind struct {
 	By  *KeyExpr
 	// Bulk takes a slice of the method's one argument. It may be nil.
 	Bulk *Method
+	// BulkEvicts and BulkAdds say that a direct call of Bulk evicts, and adds to
+	// the read's filter, for each element as a call of this method does.
+	BulkEvicts, BulkAdds bool
 	// Coalesces says that a call makes the one before it for its key needless.
 	Coalesces bool
 	Queue     *Queue
@@ -148,17 +151,6 @@ func (w *WriteBehind) readSet(d *Directive) {
 	w.Set = &WriteThrough{Setter: Setter{Entry: &Eviction{Target: d.Target("set", BeforeCall)}, Value: d.CheckExpr(value, BeforeCall)}}
 }
 
-func (w *WriteBehind) checkBulkSignature(d *Directive) {
-	m, bulk := d.Method, w.Bulk
-	if len(m.Args) != 1 {
-		d.OptionErrorf("bulk", "bulk= passes one argument of each call, and %s has %d; put them in one struct", m.Name, len(m.Args))
-		return
-	}
-	if want := types.NewSlice(m.Args[0].Type); len(bulk.Args) != 1 || !types.Identical(bulk.Args[0].Type.Underlying(), want) || !bulk.HasError {
-		d.OptionErrorf("bulk", "%s cannot stand in for many calls of %s; have it take one %s and return an error", bulk.Name, m.Name, d.Package.TypeString(want))
-	}
-}
-
 func (w *WriteBehind) link(d *Directive) {
 	if w.Set != nil {
 		w.linkSet(d)
@@ -169,6 +161,7 @@ func (w *WriteBehind) link(d *Directive) {
 	if !d.Failed() {
 		w.checkTargets(d)
 		w.Queue = queueOf(d.Interface, w)
+		w.implyForBulk(d.Method)
 	}
 }
 
@@ -207,17 +200,6 @@ func (e *Expr) isAllOf(v *Var) bool {
 }
 
 func hasAfterEffect(d *Directive) bool { return d.layer() == LayerAfter }
-
-func (w *WriteBehind) linkBulk(d *Directive) {
-	if Named(w.Bulk.Directives, "cache") != nil {
-		d.OptionErrorf("bulk", "%s has a cache line of its own; name a method that writes directly", w.Bulk.Name)
-	}
-	for _, line := range d.Method.Directives {
-		if line.layer() > LayerQueue && Named(w.Bulk.Applied(), line.Def.Name) == nil {
-			d.OptionErrorf("bulk", "calls that %s flushes would skip this method's %s; put that directive on %[1]s too", w.Bulk.Name, line.Def.Name)
-		}
-	}
-}
 
 // checkTargets reports what could not be evicted, or kept in order, when the call is flushed.
 func (w *WriteBehind) checkTargets(d *Directive) {

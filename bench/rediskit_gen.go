@@ -173,7 +173,7 @@ func NewRedisBehind(kit *rediskit.Kit, inner Behind, options ...func(*RedisBehin
 	if kit == nil {
 		return nil, errors.New("NewRedisBehind: kit is nil")
 	}
-	if inner == nil {
+	if rediskit.IsNil(inner) {
 		return nil, errors.New("NewRedisBehind: inner is nil")
 	}
 	var cfg RedisBehindConfig
@@ -374,7 +374,7 @@ func NewRedisGuarded(kit *rediskit.Kit, inner Guarded, options ...func(*RedisGua
 	if kit == nil {
 		return nil, errors.New("NewRedisGuarded: kit is nil")
 	}
-	if inner == nil {
+	if rediskit.IsNil(inner) {
 		return nil, errors.New("NewRedisGuarded: inner is nil")
 	}
 	var cfg RedisGuardedConfig
@@ -467,7 +467,7 @@ func NewRedisDependency(kit *rediskit.Kit, inner Dependency, options ...func(*Re
 	if kit == nil {
 		return nil, errors.New("NewRedisDependency: kit is nil")
 	}
-	if inner == nil {
+	if rediskit.IsNil(inner) {
 		return nil, errors.New("NewRedisDependency: inner is nil")
 	}
 	var cfg RedisDependencyConfig
@@ -598,7 +598,7 @@ func NewRedisUsers(kit *rediskit.Kit, inner Users, options ...func(*RedisUsersCo
 	if kit == nil {
 		return nil, errors.New("NewRedisUsers: kit is nil")
 	}
-	if inner == nil {
+	if rediskit.IsNil(inner) {
 		return nil, errors.New("NewRedisUsers: inner is nil")
 	}
 	var cfg RedisUsersConfig
@@ -893,7 +893,7 @@ func newRedisEncoded(kit *rediskit.Kit, inner encoded, options ...func(*redisEnc
 	if kit == nil {
 		return nil, errors.New("newRedisEncoded: kit is nil")
 	}
-	if inner == nil {
+	if rediskit.IsNil(inner) {
 		return nil, errors.New("newRedisEncoded: inner is nil")
 	}
 	var cfg redisEncodedConfig
@@ -1020,7 +1020,7 @@ func NewRedisFleet(kit *rediskit.Kit, dial func(discovery.Instance) (Fleet, erro
 	if kit == nil {
 		return nil, errors.New("NewRedisFleet: kit is nil")
 	}
-	if dial == nil {
+	if rediskit.IsNil(dial) {
 		return nil, errors.New("NewRedisFleet: dial is nil")
 	}
 	inner := new(redisFleetBalancer)
@@ -1117,7 +1117,7 @@ func NewRedisPayments(kit *rediskit.Kit, inner Payments, options ...func(*RedisP
 	if kit == nil {
 		return nil, errors.New("NewRedisPayments: kit is nil")
 	}
-	if inner == nil {
+	if rediskit.IsNil(inner) {
 		return nil, errors.New("NewRedisPayments: inner is nil")
 	}
 	var cfg RedisPaymentsConfig
@@ -1213,7 +1213,7 @@ func NewRedisLimited(kit *rediskit.Kit, inner Limited, options ...func(*RedisLim
 	if kit == nil {
 		return nil, errors.New("NewRedisLimited: kit is nil")
 	}
-	if inner == nil {
+	if rediskit.IsNil(inner) {
 		return nil, errors.New("NewRedisLimited: inner is nil")
 	}
 	var cfg RedisLimitedConfig
@@ -1355,7 +1355,7 @@ func NewRedisStacked(kit *rediskit.Kit, inner Stacked, options ...func(*RedisSta
 	if kit == nil {
 		return nil, errors.New("NewRedisStacked: kit is nil")
 	}
-	if inner == nil {
+	if rediskit.IsNil(inner) {
 		return nil, errors.New("NewRedisStacked: inner is nil")
 	}
 	var cfg RedisStackedConfig

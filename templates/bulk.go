@@ -1,20 +1,15 @@
 package templates
 
 import (
-	"slices"
-
 	"github.com/dave/jennifer/jen"
 
 	"github.com/rediskitgen/rediskit/annotations"
 )
 
 // evictForBulk has a direct call of the bulk method evict what a call of b
-// would for each element, unless the method says itself what it evicts.
+// would for each element.
 func (b *behindWrite) evictForBulk(write *cacheWrite, targetsMethod string) {
 	bulk := b.w.methods[b.spec.Bulk]
-	if annotations.Named(bulk.Directives, "evict") != nil {
-		return
-	}
 	bulk.joinTransactions()
 	bulk.wrap(annotations.LayerEvict, func(c *call) {
 		names := c.locals.child()
@@ -26,14 +21,10 @@ func (b *behindWrite) evictForBulk(write *cacheWrite, targetsMethod string) {
 }
 
 // addForBulk has a direct call of the bulk method add its elements' keys to the
-// filter of the read that b sets, unless the method has an add= for it.
+// filter of the read that b sets.
 func (b *behindWrite) addForBulk() {
 	set, bulk := b.spec.Set, b.w.methods[b.spec.Bulk]
 	f := b.w.filterOf(set.Entry.Method)
-	usesArgument := slices.ContainsFunc(set.Entry.Exprs(), func(e *annotations.Expr) bool { return len(e.Vars) > 0 })
-	if f == nil || set.Missing || !usesArgument || slices.ContainsFunc(f.spec.Writes, func(w *annotations.BloomWrite) bool { return w.Method == bulk.Method }) {
-		return
-	}
 	own := f.in(b.w)
 	bulk.joinTransactions()
 	bulk.wrap(annotations.LayerBloom, func(c *call) {

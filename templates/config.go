@@ -48,6 +48,16 @@ func (w *wrapper) configure(d *annotations.Directive, noun string, t, value jen.
 	return jen.Add(path)
 }
 
+// setting returns value as it is if e depends on the call. A constant goes through the config.
+func (w *wrapper) setting(d *annotations.Directive, noun string, t jen.Code, e *annotations.Expr, value func(env) *jen.Statement) func(env) *jen.Statement {
+	if e != nil && (e.Const == nil || len(e.Vars) > 0) {
+		return value
+	}
+	field := w.fieldFor(d, noun, t)
+	w.onConstruct(w.self(field).Op("=").Add(w.configure(d, noun, t, value(nil))))
+	return func(env) *jen.Statement { return w.self(field) }
+}
+
 func (c *configTree) groupFor(m *annotations.Method) *configGroup {
 	if i := slices.IndexFunc(c.groups, func(g *configGroup) bool { return g.method == m }); i >= 0 {
 		return c.groups[i]

@@ -11,16 +11,16 @@ func (w *wrapper) constructor() jen.Code {
 	options := w.locals.name("options")
 	params := slices.Concat([]jen.Code{w.kit().Op("*").Qual(kitPath, "Kit")}, w.params,
 		[]jen.Code{jen.Id(options).Op("...").Func().Params(jen.Op("*").Id(w.decl.Config))})
-	body := slices.Concat([]jen.Code{w.refuseNil(w.kitName)}, w.checks, w.settleConfig(options), w.assemble())
+	body := slices.Concat([]jen.Code{w.refuseNil(w.kitName, w.kit().Op("==").Nil())}, w.checks, w.settleConfig(options), w.assemble())
 
 	doc := fmt.Sprintf("%s returns a %s on %s. It does not wait for Redis.", w.decl.Constructor, w.decl.Wrapper, w.kitName)
 	return comment(doc).Func().Id(w.decl.Constructor).Add(w.typeParams()).Params(params...).
 		Params(jen.Op("*").Add(w.selfType()), jen.Error()).Block(body...)
 }
 
-func (w *wrapper) refuseNil(name string) jen.Code {
+func (w *wrapper) refuseNil(name string, isNil jen.Code) jen.Code {
 	err := jen.Qual("errors", "New").Call(jen.Lit(w.decl.Constructor + ": " + name + " is nil"))
-	return jen.If(jen.Id(name).Op("==").Nil()).Block(jen.Return(jen.Nil(), err))
+	return jen.If(isNil).Block(jen.Return(jen.Nil(), err))
 }
 
 // settleConfig fills in the directives' values, and lets the options change them.

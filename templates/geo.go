@@ -46,7 +46,7 @@ func returnOrDrop(c *call, expr jen.Code) {
 }
 
 func emitNear(w *wrapper, d *annotations.Directive, spec *annotations.Geo, index string) {
-	radius := w.geoSetting(d, "Radius", jen.Qual(geoPath, "Distance"), spec.Radius, func(in env) *jen.Statement {
+	radius := w.setting(d, "Radius", jen.Qual(geoPath, "Distance"), spec.Radius, func(in env) *jen.Statement {
 		if spec.Radius == nil {
 			return jen.Id(strconv.FormatFloat(spec.Length, 'f', -1, 64)).Op("*").Qual(geoPath, spec.Unit)
 		}
@@ -54,7 +54,7 @@ func emitNear(w *wrapper, d *annotations.Directive, spec *annotations.Geo, index
 	})
 	var limit func(env) *jen.Statement
 	if spec.Limit != nil {
-		limit = w.geoSetting(d, "Limit", jen.Int(), spec.Limit, func(in env) *jen.Statement {
+		limit = w.setting(d, "Limit", jen.Int(), spec.Limit, func(in env) *jen.Statement {
 			if spec.Limit.Type == types.Typ[types.Int] {
 				return in.expr(spec.Limit)
 			}
@@ -71,14 +71,4 @@ func emitNear(w *wrapper, d *annotations.Directive, spec *annotations.Geo, index
 		member := w.wireDecoder(spec.Results.Forms[0])
 		return jen.Qual(geoPath, "Near").Call(c.ctx(), w.self(index), w.wireName(in, spec.Key), query.of(jen.Qual(geoPath, "Query")), member)
 	}, (*call).returnDeclared})
-}
-
-// geoSetting returns value as it is if e depends on the call. A constant goes through the config.
-func (w *wrapper) geoSetting(d *annotations.Directive, noun string, t jen.Code, e *annotations.Expr, value func(env) *jen.Statement) func(env) *jen.Statement {
-	if e != nil && (e.Const == nil || len(e.Vars) > 0) {
-		return value
-	}
-	field := w.fieldFor(d, noun, t)
-	w.onConstruct(w.self(field).Op("=").Add(w.configure(d, noun, t, value(nil))))
-	return func(env) *jen.Statement { return w.self(field) }
 }

@@ -41,7 +41,7 @@ func idempotentConfig(spec *annotations.Idempotent) jen.Code {
 	rate.add("Count", integer(spec.MaxFailures.Count))
 	rate.add("Per", duration(spec.MaxFailures.Per))
 	values.add("TTL", duration(spec.TTL))
-	values.addIf(spec.By != nil, "MaxFailures", rate.of(jen.Qual(idempotentPath, "Rate")))
+	values.addIf(spec.FailuresMethod != "", "MaxFailures", rate.of(jen.Qual(idempotentPath, "Rate")))
 	values.addIf(spec.InMemory, "Durability", jen.Qual(idempotentPath, "Memory"))
 	return values.of(jen.Qual(idempotentPath, "Config"))
 }
@@ -65,6 +65,10 @@ func addRequestMethods(m *method, spec *annotations.Idempotent, requests string)
 		doc = fmt.Sprintf("%s returns how many of a caller's %s calls have failed lately.", spec.FailuresMethod, m.Name)
 		w.addMethod(spec.FailuresMethod, doc).Params(ctxParam, jen.Add(by).Add(w.typeOf(spec.By.Type))).Params(jen.Int64(), jen.Error()).
 			Block(jen.Return(w.self(requests).Dot("Failures").Call(ctx, w.keyText(spec.By, by))))
+	} else if spec.FailuresMethod != "" {
+		doc = fmt.Sprintf("%s returns how many %s calls have failed lately.", spec.FailuresMethod, m.Name)
+		w.addMethod(spec.FailuresMethod, doc).Params(ctxParam).Params(jen.Int64(), jen.Error()).
+			Block(jen.Return(w.self(requests).Dot("Failures").Call(ctx, jen.Lit(""))))
 	}
 }
 

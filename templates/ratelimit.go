@@ -15,7 +15,8 @@ func init() { register(emitRateLimit) }
 // A limit is a ratelimit line and the wrapper's field for it.
 type limit struct {
 	*annotations.RateLimit
-	field string
+	field        string
+	constantCost func(env) *jen.Statement // nil unless cost= is a constant
 }
 
 // limitStack names the lines of one method that share a layer.
@@ -38,8 +39,14 @@ func emitRateLimit(w *wrapper, d *annotations.Directive, spec *annotations.RateL
 	w.construct(field, jen.Qual(ratelimitPath, "New").Call(w.kit(), name, cfg))
 
 	for _, m := range w.methodsOf(d) {
+		l := limit{RateLimit: spec, field: field}
+		if e := spec.Cost[m.Method]; e != nil && e.Const != nil && len(e.Vars) == 0 {
+			l.constantCost = once(w.file, spec, func() func(env) *jen.Statement {
+				return w.setting(d, "Cost", jen.Int64(), e, func(in env) *jen.Statement { return asInt64(e, in.expr(e)) })
+			})
+		}
 		stack := limitsOf(m, spec.Layer())
-		if *stack = append(*stack, limit{spec, field}); len(*stack) == 1 {
+		if *stack = append(*stack, l); len(*stack) == 1 {
 			m.wrap(spec.Layer(), func(c *call) { takePermits(c, *stack) })
 		}
 	}
@@ -122,7 +129,13 @@ func (l limit) cost(c *call) jen.Code {
 	if e == nil {
 		return nil
 	}
-	value := c.require(e, "ratelimit cost")
+	if l.constantCost != nil {
+		return l.constantCost(c.env())
+	}
+	return asInt64(e, c.require(e, "ratelimit cost"))
+}
+
+func asInt64(e *annotations.Expr, value *jen.Statement) *jen.Statement {
 	if e.AssignableTo(types.Typ[types.Int64]) {
 		return value
 	}

@@ -46,6 +46,7 @@ func (w *wrapper) addOperation(d *annotations.Directive, op operation) {
 	type effectsOf struct{ *method }
 	effects := once(w.file, effectsOf{m}, func() *[]operation {
 		effects := new([]operation)
+		m.joinTransactions()
 		m.wrap(op.Layer(), func(c *call) { c.runThen(*effects) })
 		return effects
 	})

@@ -128,7 +128,7 @@ func (w *wrapper) fieldFor(d *annotations.Directive, noun string, t jen.Code) st
 func (w *wrapper) param(want string, t jen.Code) string {
 	name := w.locals.name(want)
 	w.params = append(w.params, jen.Id(name).Add(t))
-	w.checks = append(w.checks, w.refuseNil(name))
+	w.checks = append(w.checks, w.refuseNil(name, jen.Qual(kitPath, "IsNil").Call(jen.Id(name))))
 	return name
 }
 

@@ -38,7 +38,7 @@ func emitWriteBehind(w *wrapper, d *annotations.Directive, spec *annotations.Wri
 	w.onStart(w.self(b.field).Dot("Start").Call())
 	b.joinTransactions()
 	b.wrap(spec.Layer(), b.enqueue)
-	if spec.Bulk != nil && spec.Set != nil {
+	if spec.BulkAdds {
 		b.addForBulk()
 	}
 
@@ -94,7 +94,7 @@ func (b *behindWrite) handler() jen.Code {
 		targets := b.addTargetsMethod(write)
 		values.add("Targets", b.w.self(targets))
 		values.add("Writer", b.w.self(write.field))
-		if b.spec.Bulk != nil {
+		if b.spec.BulkEvicts {
 			b.evictForBulk(write, targets)
 		}
 	}

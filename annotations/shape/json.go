@@ -9,17 +9,26 @@ import (
 	"golang.org/x/tools/go/types/typeutil"
 )
 
-// CheckJSON returns an *Error if encoding/json would carry only part of a t.
+// CheckDurable returns an *Error if encoding/json would carry only part of a t.
 // name starts the path in the error; if empty, the type's name does. omit lists
 // fields to leave unchecked, by their path below t ("Profile.Password").
 //
 // A caller that marshals through a pointer should pass the pointer type: only
 // then does encoding/json use methods with pointer receivers.
-func CheckJSON(name string, t types.Type, omit ...string) error {
+func CheckDurable(name string, t types.Type, omit ...string) error {
+	return new(jsonChecker).root(name, t, omit)
+}
+
+// CheckJSON is [CheckDurable] for values that may have begun as JSON, such as a
+// column or a script's reply. It lets map[string]any and []any pass.
+func CheckJSON(name string, t types.Type) error {
+	return (&jsonChecker{untyped: true}).root(name, t, nil)
+}
+
+func (c *jsonChecker) root(name string, t types.Type, omit []string) error {
 	if name == "" {
 		name = rootName(t)
 	}
-	c := jsonChecker{}
 	for _, field := range omit {
 		c.omit = append(c.omit, name+"."+field)
 	}
@@ -27,8 +36,9 @@ func CheckJSON(name string, t types.Type, omit ...string) error {
 }
 
 type jsonChecker struct {
-	omit []string
-	seen [2]typeutil.Map // by whether the value is addressable
+	untyped bool // an element may be an any
+	omit    []string
+	seen    [2]typeutil.Map // by whether the value is addressable
 }
 
 func (c *jsonChecker) check(t types.Type, path string, addressable bool) error {
@@ -78,12 +88,15 @@ func (c *jsonChecker) visited(t types.Type, path string, addressable bool) bool 
 	return c.seen[0].Set(t, true) != nil
 }
 
-// element lets map[string]any and []any pass: they are JSON's own types.
 func (c *jsonChecker) element(t types.Type, path string, addressable bool) error {
-	if iface, ok := t.Underlying().(*types.Interface); ok && iface.Empty() {
+	_, isParam := types.Unalias(t).(*types.TypeParam)
+	switch iface, _ := t.Underlying().(*types.Interface); {
+	case iface == nil || isParam || !iface.Empty():
+		return c.check(t, path+"[]", addressable)
+	case c.untyped:
 		return nil
 	}
-	return c.check(t, path+"[]", addressable)
+	return refuse(path+"[]", "is an any and not a json.RawMessage, so JSON would bring an int64 back as a rounded float64")
 }
 
 // checkMarshalling reports whether t marshals itself, and if so what that loses.

@@ -69,20 +69,21 @@ func TestKey(t *testing.T) {
 	})
 }
 
-func TestCheckJSON(t *testing.T) {
-	checkAll(t, func(t types.Type, _ *types.Package) error { return shape.CheckJSON("", t, "In.skipped") }, map[string]string{
-		`type T struct{ A *T; B map[int][]any; C time.Time; D *big.Int; E json.RawMessage; base }; type base struct{ ID int }`: "",
-		`type T struct{ In in }; type in struct{ skipped int }`:                                                                "",
-		`type T struct{ In, Out in }; type in struct{ skipped int }`:                                                           "T.Out.skipped is unexported, so JSON drops it",
-		"type T struct{ A int `json:\"-\"` }":                                                                                  `T.A is tagged json:"-", so JSON drops it`,
-		`type T struct{ ID int; Base }; type Base struct{ ID int }`:                                                            `T.Base.ID shares the JSON name "ID" with T.ID, so JSON drops at least one of them`,
-		`type T struct{ time.Time; Note string }`:                                                                              "T takes MarshalJSON from an embedded field, so JSON drops its other fields",
-		`type T struct{ N big.Int }`:                                                                                           "T.N is not a pointer, so JSON would not call its MarshalJSON",
-		`type T struct{ V any }`:                                                                                               "T.V is an interface (any), whose concrete type JSON forgets",
-		`type T map[float64]int`:                                                                                               "T has keys of type float64, which JSON cannot carry",
-		`type T []complex128`:                                                                                                  "T[] has type complex128, which JSON cannot carry",
-		`type T struct{ *base }; type base struct{ ID int }`:                                                                   "T.base is unexported, so JSON drops it",
-		`type T int; func (T) MarshalText() ([]byte, error) { return nil, nil }`:                                               "T has MarshalText but no UnmarshalText, so JSON cannot bring it back",
+func TestCheckDurable(t *testing.T) {
+	checkAll(t, func(t types.Type, _ *types.Package) error { return shape.CheckDurable("", t, "In.skipped") }, map[string]string{
+		`type T struct{ A *T; B map[int][]json.RawMessage; C time.Time; D *big.Int; E json.RawMessage; base }; type base struct{ ID int }`: "",
+		`type T struct{ In in }; type in struct{ skipped int }`:                                                                            "",
+		`type T struct{ In, Out in }; type in struct{ skipped int }`:                                                                       "T.Out.skipped is unexported, so JSON drops it",
+		"type T struct{ A int `json:\"-\"` }":                                                                                              `T.A is tagged json:"-", so JSON drops it`,
+		`type T struct{ ID int; Base }; type Base struct{ ID int }`:                                                                        `T.Base.ID shares the JSON name "ID" with T.ID, so JSON drops at least one of them`,
+		`type T struct{ time.Time; Note string }`:                                                                                          "T takes MarshalJSON from an embedded field, so JSON drops its other fields",
+		`type T struct{ N big.Int }`:                                                                                                       "T.N is not a pointer, so JSON would not call its MarshalJSON",
+		`type T struct{ V any }`:                                                                                                           "T.V is an interface (any), whose concrete type JSON forgets",
+		`type T struct{ M map[string]any }`:                                                                                                "T.M[] is an any and not a json.RawMessage, so JSON would bring an int64 back as a rounded float64",
+		`type T map[float64]int`:                                                                                                           "T has keys of type float64, which JSON cannot carry",
+		`type T []complex128`:                                                                                                              "T[] has type complex128, which JSON cannot carry",
+		`type T struct{ *base }; type base struct{ ID int }`:                                                                               "T.base is unexported, so JSON drops it",
+		`type T int; func (T) MarshalText() ([]byte, error) { return nil, nil }`:                                                           "T has MarshalText but no UnmarshalText, so JSON cannot bring it back",
 	})
 }
 

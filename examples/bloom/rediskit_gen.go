@@ -51,7 +51,7 @@ func NewRedisProducts(kit *rediskit.Kit, inner Products, options ...func(*RedisP
 	if kit == nil {
 		return nil, errors.New("NewRedisProducts: kit is nil")
 	}
-	if inner == nil {
+	if rediskit.IsNil(inner) {
 		return nil, errors.New("NewRedisProducts: inner is nil")
 	}
 	var cfg RedisProductsConfig

@@ -37,7 +37,7 @@ func NewRedisGreeter(kit *rediskit.Kit, dial func(discovery.Instance) (Greeter, 
 	if kit == nil {
 		return nil, errors.New("NewRedisGreeter: kit is nil")
 	}
-	if dial == nil {
+	if rediskit.IsNil(dial) {
 		return nil, errors.New("NewRedisGreeter: dial is nil")
 	}
 	inner := new(redisGreeterBalancer)

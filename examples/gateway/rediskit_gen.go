@@ -45,7 +45,7 @@ func NewRedisRecommender(kit *rediskit.Kit, inner Recommender, options ...func(*
 	if kit == nil {
 		return nil, errors.New("NewRedisRecommender: kit is nil")
 	}
-	if inner == nil {
+	if rediskit.IsNil(inner) {
 		return nil, errors.New("NewRedisRecommender: inner is nil")
 	}
 	var cfg RedisRecommenderConfig

@@ -27,6 +27,7 @@ type RedisOrdersConfig struct {
 type RedisOrders struct {
 	inner      Orders
 	shipTopics *pubsub.Topics[Notice]
+	tx         rediskit.Binding
 }
 
 var _ Orders = (*RedisOrders)(nil)
@@ -36,7 +37,7 @@ func NewRedisOrders(kit *rediskit.Kit, inner Orders, options ...func(*RedisOrder
 	if kit == nil {
 		return nil, errors.New("NewRedisOrders: kit is nil")
 	}
-	if inner == nil {
+	if rediskit.IsNil(inner) {
 		return nil, errors.New("NewRedisOrders: inner is nil")
 	}
 	var cfg RedisOrdersConfig
@@ -59,11 +60,19 @@ func NewRedisOrders(kit *rediskit.Kit, inner Orders, options ...func(*RedisOrder
 //
 //	publish topic=notices:{user} value=Notice{Order: order, Text: "shipped"}
 func (r *RedisOrders) Ship(ctx context.Context, user string, order int) error {
+	ctx = r.tx.Apply(ctx)
 	err := r.inner.Ship(ctx, user, order)
 	if err == nil {
 		r.shipTopics.PublishAfter(ctx, wire.Key("notices:%s", wire.String(user)), Notice{Order: order, Text: "shipped"})
 	}
 	return err
+}
+
+// With returns r round an inner value that is bound to an open transaction. Its reads bypass the cache, and its writes only evict.
+func (r *RedisOrders) With(inner Orders) *RedisOrders {
+	bound := *r
+	bound.inner, bound.tx = inner, r.tx.Bound()
+	return &bound
 }
 
 // RedisFeedConfig configures a RedisFeed. It starts with the values of the directives.

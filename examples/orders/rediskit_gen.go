@@ -107,7 +107,7 @@ func NewRedisDatabase(kit *rediskit.Kit, inner Database, options ...func(*RedisD
 	if kit == nil {
 		return nil, errors.New("NewRedisDatabase: kit is nil")
 	}
-	if inner == nil {
+	if rediskit.IsNil(inner) {
 		return nil, errors.New("NewRedisDatabase: inner is nil")
 	}
 	var cfg RedisDatabaseConfig

@@ -53,7 +53,7 @@ func NewRedisCatalog(kit *rediskit.Kit, inner Catalog, options ...func(*RedisCat
 	if kit == nil {
 		return nil, errors.New("NewRedisCatalog: kit is nil")
 	}
-	if inner == nil {
+	if rediskit.IsNil(inner) {
 		return nil, errors.New("NewRedisCatalog: inner is nil")
 	}
 	var cfg RedisCatalogConfig
@@ -170,7 +170,7 @@ func NewRedisPayments(kit *rediskit.Kit, inner Payments, options ...func(*RedisP
 	if kit == nil {
 		return nil, errors.New("NewRedisPayments: kit is nil")
 	}
-	if inner == nil {
+	if rediskit.IsNil(inner) {
 		return nil, errors.New("NewRedisPayments: inner is nil")
 	}
 	var cfg RedisPaymentsConfig

@@ -159,7 +159,7 @@ func NewRedisStore(kit *rediskit.Kit, inner Store, options ...func(*RedisStoreCo
 	if kit == nil {
 		return nil, errors.New("NewRedisStore: kit is nil")
 	}
-	if inner == nil {
+	if rediskit.IsNil(inner) {
 		return nil, errors.New("NewRedisStore: inner is nil")
 	}
 	var cfg RedisStoreConfig
@@ -236,6 +236,7 @@ func (r *RedisStore) TakeStock(ctx context.Context, name string, quantity int) e
 //	project into=Order value=result
 //	publish topic=orders:{user} value=result
 func (r *RedisStore) AddOrder(ctx context.Context, user, item string, quantity int) (Order, error) {
+	ctx = r.tx.Apply(ctx)
 	if err := r.addOrderLimit.Take(ctx, user); err != nil {
 		return Order{}, err
 	}
@@ -358,7 +359,7 @@ func NewRedisCatalog(kit *rediskit.Kit, dial func(discovery.Instance) (Catalog, 
 	if kit == nil {
 		return nil, errors.New("NewRedisCatalog: kit is nil")
 	}
-	if dial == nil {
+	if rediskit.IsNil(dial) {
 		return nil, errors.New("NewRedisCatalog: dial is nil")
 	}
 	inner := new(redisCatalogBalancer)

@@ -56,7 +56,7 @@ func NewRedisScores(kit *rediskit.Kit, inner Scores, options ...func(*RedisScore
 	if kit == nil {
 		return nil, errors.New("NewRedisScores: kit is nil")
 	}
-	if inner == nil {
+	if rediskit.IsNil(inner) {
 		return nil, errors.New("NewRedisScores: inner is nil")
 	}
 	var cfg RedisScoresConfig

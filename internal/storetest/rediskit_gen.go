@@ -350,6 +350,7 @@ type RedisMerchantsConfig struct {
 type RedisMerchants struct {
 	inner       Merchants
 	openGeo     *geo.Index
+	tx          rediskit.Binding
 	openCommand *command.Command
 	openScript  *script.Script
 	openUnique  *unique.Counter
@@ -365,7 +366,7 @@ func NewRedisMerchants(kit *rediskit.Kit, inner Merchants, options ...func(*Redi
 	if kit == nil {
 		return nil, errors.New("NewRedisMerchants: kit is nil")
 	}
-	if inner == nil {
+	if rediskit.IsNil(inner) {
 		return nil, errors.New("NewRedisMerchants: inner is nil")
 	}
 	var cfg RedisMerchantsConfig
@@ -412,6 +413,7 @@ func NewRedisMerchants(kit *rediskit.Kit, inner Merchants, options ...func(*Redi
 //	unique add key=uv:owners value=result.Owner.Name per=day
 //	publish topic=notices:{result.ID} value=Notice{Text:"opened"}
 func (r *RedisMerchants) Open(ctx context.Context, place geo.Point, bonus int64) (*Merchant, error) {
+	ctx = r.tx.Apply(ctx)
 	result, err := r.inner.Open(ctx, place, bonus)
 	if err == nil {
 		if result != nil {
@@ -435,6 +437,7 @@ func (r *RedisMerchants) Open(ctx context.Context, place geo.Point, bonus int64)
 //
 //	geo remove key=merchants member=id if=result
 func (r *RedisMerchants) Shut(ctx context.Context, id string) (bool, error) {
+	ctx = r.tx.Apply(ctx)
 	result, err := r.inner.Shut(ctx, id)
 	if err == nil {
 		if result {
@@ -448,8 +451,16 @@ func (r *RedisMerchants) Shut(ctx context.Context, id string) (bool, error) {
 //
 //	command RPUSH log {lines}
 func (r *RedisMerchants) Log(lines []string) {
+	ctx := r.tx.Apply(context.Background())
 	r.inner.Log(lines)
-	r.logCommand.DoAfter(context.Background(), wire.Key("log"), wire.List(lines, wire.String))
+	r.logCommand.DoAfter(ctx, wire.Key("log"), wire.List(lines, wire.String))
+}
+
+// With returns r round an inner value that is bound to an open transaction. Its reads bypass the cache, and its writes only evict.
+func (r *RedisMerchants) With(inner Merchants) *RedisMerchants {
+	bound := *r
+	bound.inner, bound.tx = inner, r.tx.Bound()
+	return &bound
 }
 
 // RedisCommandsConfig configures a RedisCommands. It starts with the values of the directives.

@@ -191,7 +191,7 @@ func NewRedisRows(kit *rediskit.Kit, inner Rows, options ...func(*RedisRowsConfi
 	if kit == nil {
 		return nil, errors.New("NewRedisRows: kit is nil")
 	}
-	if inner == nil {
+	if rediskit.IsNil(inner) {
 		return nil, errors.New("NewRedisRows: inner is nil")
 	}
 	var cfg RedisRowsConfig
@@ -578,7 +578,7 @@ func NewRedisLimits(kit *rediskit.Kit, inner Limits, options ...func(*RedisLimit
 	if kit == nil {
 		return nil, errors.New("NewRedisLimits: kit is nil")
 	}
-	if inner == nil {
+	if rediskit.IsNil(inner) {
 		return nil, errors.New("NewRedisLimits: inner is nil")
 	}
 	var cfg RedisLimitsConfig
@@ -736,7 +736,7 @@ func NewRedisBank(kit *rediskit.Kit, inner Bank, options ...func(*RedisBankConfi
 	if kit == nil {
 		return nil, errors.New("NewRedisBank: kit is nil")
 	}
-	if inner == nil {
+	if rediskit.IsNil(inner) {
 		return nil, errors.New("NewRedisBank: inner is nil")
 	}
 	var cfg RedisBankConfig
@@ -809,6 +809,7 @@ func (r *RedisBank) Charge(ctx context.Context, user string, id int64) (int64, e
 //
 //	command HINCRBY effects:{id%8} {id} 1
 func (r *RedisBank) Audited(ctx context.Context, id int64) error {
+	ctx = r.tx.Apply(ctx)
 	err := r.inner.Audited(ctx, id)
 	if err == nil {
 		r.auditedCommand.DoAfter(ctx, wire.Key("effects:%s", wire.Int(id%8)), wire.Int(id), wire.String("1"))
@@ -1086,7 +1087,7 @@ func NewRedisPeers(kit *rediskit.Kit, dial func(discovery.Instance) (Peers, erro
 	if kit == nil {
 		return nil, errors.New("NewRedisPeers: kit is nil")
 	}
-	if dial == nil {
+	if rediskit.IsNil(dial) {
 		return nil, errors.New("NewRedisPeers: dial is nil")
 	}
 	inner := new(redisPeersBalancer)

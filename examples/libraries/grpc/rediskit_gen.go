@@ -52,7 +52,7 @@ func NewRedisDocuments(kit *rediskit.Kit, inner Documents, options ...func(*Redi
 	if kit == nil {
 		return nil, errors.New("NewRedisDocuments: kit is nil")
 	}
-	if inner == nil {
+	if rediskit.IsNil(inner) {
 		return nil, errors.New("NewRedisDocuments: inner is nil")
 	}
 	var cfg RedisDocumentsConfig
@@ -173,7 +173,7 @@ func NewRedisHealth(kit *rediskit.Kit, inner Health, options ...func(*RedisHealt
 	if kit == nil {
 		return nil, errors.New("NewRedisHealth: kit is nil")
 	}
-	if inner == nil {
+	if rediskit.IsNil(inner) {
 		return nil, errors.New("NewRedisHealth: inner is nil")
 	}
 	var cfg RedisHealthConfig

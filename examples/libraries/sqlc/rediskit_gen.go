@@ -54,7 +54,7 @@ func NewRedisAccounts(kit *rediskit.Kit, inner Accounts, options ...func(*RedisA
 	if kit == nil {
 		return nil, errors.New("NewRedisAccounts: kit is nil")
 	}
-	if inner == nil {
+	if rediskit.IsNil(inner) {
 		return nil, errors.New("NewRedisAccounts: inner is nil")
 	}
 	var cfg RedisAccountsConfig

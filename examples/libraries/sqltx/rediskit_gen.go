@@ -51,7 +51,7 @@ func NewRedisStock(kit *rediskit.Kit, inner Stock, options ...func(*RedisStockCo
 	if kit == nil {
 		return nil, errors.New("NewRedisStock: kit is nil")
 	}
-	if inner == nil {
+	if rediskit.IsNil(inner) {
 		return nil, errors.New("NewRedisStock: inner is nil")
 	}
 	var cfg RedisStockConfig

@@ -51,7 +51,7 @@ func NewRedisCatalog(kit *rediskit.Kit, inner Catalog, options ...func(*RedisCat
 	if kit == nil {
 		return nil, errors.New("NewRedisCatalog: kit is nil")
 	}
-	if inner == nil {
+	if rediskit.IsNil(inner) {
 		return nil, errors.New("NewRedisCatalog: inner is nil")
 	}
 	var cfg RedisCatalogConfig
