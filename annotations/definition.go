@@ -109,7 +109,6 @@ const (
 	KindDuration  Kind = "duration"
 	KindRate      Kind = "rate"
 	KindInt       Kind = "integer"
-	KindNumber    Kind = "number"
 	KindPercent   Kind = "percent"
 	KindSize      Kind = "size"
 	KindExpr      Kind = "expression"

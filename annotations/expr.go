@@ -135,6 +135,10 @@ func (d *Directive) CheckExpr(v Value, when When) *Expr {
 func (d *Directive) checkValueOrType(v Value, when When) *Expr {
 	fset := token.NewFileSet()
 	syntax, err := parser.ParseExprFrom(fset, "", v.Text, parser.SkipObjectResolution)
+	if err != nil && len(v.Split()) > 1 {
+		d.ErrorAt(v.Pos, "%s is a list, where one expression is needed; call a function that joins the values, or pass a struct of them", v.Text)
+		return nil
+	}
 	if list, ok := errors.AsType[scanner.ErrorList](err); ok {
 		d.ErrorAt(v.Pos+token.Pos(list[0].Pos.Offset), "%q is not a Go expression: %s; put an expression with spaces in parentheses", v.Text, list[0].Msg)
 		return nil

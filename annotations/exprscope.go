@@ -199,6 +199,8 @@ func (s *exprScope) reportUndefined(name Value) {
 			name.Text, cmp.Or(strings.Join(vars, ", "), "a name of this package"))
 	case nearest(name.Text, known) != "":
 		d.Unknown(name, "name", known)
+	case d.Method != nil && s.when != NoCall && d.standsOnInterface():
+		d.ErrorAt(name.Pos, "%s has no parameter %s; put this line on the methods that have it", d.Method.Name, name.Text)
 	case len(vars) > 0:
 		d.ErrorAt(name.Pos, "%s has no parameter %s; use %s, or a name that this file declares or imports", d.Method.Name, name.Text, strings.Join(vars, ", "))
 	default:

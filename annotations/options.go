@@ -102,11 +102,6 @@ func (d *Directive) Int(option string) int64 {
 	return read(d, option, parseInt, "a whole number; write one that is not negative, such as 20 or 1e6")
 }
 
-// Number reads a number that is not negative, such as 0.01 or 1e6.
-func (d *Directive) Number(option string) float64 {
-	return read(d, option, parseNumber, "a number; write one that is not negative, such as 0.5 or 1e6")
-}
-
 // Percent reads 50% or 0.5, and returns a fraction from 0 to 1.
 func (d *Directive) Percent(option string) float64 {
 	return read(d, option, parsePercent, "a share; write 0% to 100%, or a fraction such as 0.5")

@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"slices"
 )
 
 // A Package is the checked plan of one Go package.
@@ -103,6 +104,11 @@ func (d *Directive) In(m *Method) *Directive {
 	view := *d
 	view.Method = m
 	return &view
+}
+
+// standsOnInterface also holds for a view that [Directive.In] returned.
+func (d *Directive) standsOnInterface() bool {
+	return slices.ContainsFunc(d.Interface.Directives, func(other *Directive) bool { return other.line == d.line })
 }
 
 // Method returns the method with the given name, or nil.

@@ -8,9 +8,7 @@ import (
 )
 
 const (
-	// MaxWeight is the greatest weight of an instance.
-	MaxWeight = 65535
-
+	maxWeight     = 65535
 	formatVersion = 1
 	maxEntryBytes = 16 << 10
 )
@@ -24,7 +22,7 @@ type Instance struct {
 	ID string `json:"id"`
 	// Addr is where clients reach it, such as "10.0.0.7:8080".
 	Addr string `json:"addr"`
-	// Weight is its share of calls, relative to the others. The default is 1.
+	// Weight is its share of calls, relative to the others, up to 65,535. The default is 1.
 	Weight int `json:"weight"`
 	// Metadata is passed on to clients.
 	Metadata map[string]string `json:"metadata,omitempty"`
@@ -34,8 +32,8 @@ func (i Instance) check() error {
 	if i.Addr == "" {
 		return errors.New("the instance's Addr is empty")
 	}
-	if i.Weight < 1 || i.Weight > MaxWeight {
-		return fmt.Errorf("the instance's Weight is %d; it must be from 1 to %d", i.Weight, MaxWeight)
+	if i.Weight < 1 || i.Weight > maxWeight {
+		return fmt.Errorf("the instance's Weight is %d; it must be from 1 to %d", i.Weight, maxWeight)
 	}
 	return nil
 }

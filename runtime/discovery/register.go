@@ -17,9 +17,7 @@ import (
 )
 
 const (
-	// DefaultLease is how long an instance that dies can stay listed.
-	DefaultLease = 10 * time.Second
-
+	defaultLease  = 10 * time.Second
 	minLease      = 100 * time.Millisecond
 	beatsPerLease = 4
 	// afterlife is how long a list outlasts its last lease, and a tombstone its entry.
@@ -31,7 +29,8 @@ var eventHeartbeat = hub.Event{Kind: "discovery.heartbeat", Level: slog.LevelWar
 // Option changes a default of [Register].
 type Option func(*Registration)
 
-// WithLease sets how long an instance that dies can stay listed. It is renewed four times as often.
+// WithLease sets how long an instance that dies can stay listed: 10 s
+// by default. It is renewed four times as often.
 func WithLease(lease time.Duration) Option { return func(r *Registration) { r.lease = lease } }
 
 // Registration keeps an instance listed until it is closed.
@@ -52,7 +51,7 @@ func Register(ctx context.Context, kit *rediskit.Kit, instance Instance, opts ..
 	if err != nil {
 		return nil, err
 	}
-	r := &Registration{hub: h, service: instance.Service, lease: DefaultLease}
+	r := &Registration{hub: h, service: instance.Service, lease: defaultLease}
 	for _, opt := range opts {
 		opt(r)
 	}
