@@ -3,9 +3,10 @@ package annotations
 import (
 	"go/types"
 	"slices"
+	"strings"
 
 	"github.com/rediskitgen/rediskit/annotations/shape"
-	"github.com/rediskitgen/rediskit/runtime/key"
+	"github.com/rediskitgen/rediskit/internal/keytext"
 )
 
 // A CacheKey says how the arguments of a cached read make its key.
@@ -65,14 +66,14 @@ func (k *CacheKey) part(d *Directive, path string) *KeyExpr {
 	if part == nil {
 		return nil
 	}
-	part.Secret = part.Secret || key.IsSecretName(path)
+	part.Secret = part.Secret || keytext.IsSecretName(path)
 	return k.hide(part)
 }
 
 // hide marks a part as secret if it is made from a secret parameter.
 func (k *CacheKey) hide(part *KeyExpr) *KeyExpr {
 	for _, v := range part.Vars {
-		part.Secret = part.Secret || slices.Contains(k.secrets, v) || key.IsSecretName(v.Name)
+		part.Secret = part.Secret || slices.Contains(k.secrets, v) || keytext.IsSecretName(v.Name)
 	}
 	return part
 }
@@ -126,6 +127,16 @@ func (k *CacheKey) readTemplate(d *Directive, ignored []*Var) {
 	for _, v := range k.Keyed {
 		if !slices.Contains(used, v) {
 			d.OptionErrorf("key", "key= leaves out %s, so calls that differ in it would share an entry; add {%[1]s} to the key, or ignore=%[1]s", v.Name)
+		}
+	}
+}
+
+// checkLiterals reports a character with which the runtime marks its own keys.
+func (d *Directive) checkLiterals(t *Template) {
+	for _, part := range t.Parts {
+		if i := strings.IndexAny(part.Literal, "~|"); i >= 0 {
+			d.ErrorAt(t.Pos, "%s holds %c, which marks rediskit's own keys; use another separator, such as :", t.Text, part.Literal[i])
+			return
 		}
 	}
 }

@@ -2,9 +2,10 @@ package annotations
 
 import (
 	"go/ast"
+	"go/types"
 
 	"github.com/rediskitgen/rediskit/annotations/shape"
-	"github.com/rediskitgen/rediskit/runtime/key"
+	"github.com/rediskitgen/rediskit/internal/keytext"
 )
 
 // A KeyExpr is an expression whose value becomes part of a Redis key, such as
@@ -36,7 +37,7 @@ func (d *Directive) checkCacheKey(e *Expr) *KeyExpr {
 		d.ErrorAt(e.Pos, "%v; write an expression that gives a string, a number or a struct of them", err)
 		return nil
 	}
-	return &KeyExpr{Expr: e, Shape: s, Secret: s.Secret || key.IsSecretName(lastName(e.Syntax))}
+	return &KeyExpr{Expr: e, Shape: s, Secret: s.Secret || keytext.IsSecretName(lastName(e.Syntax))}
 }
 
 // KeyPerMethod reads a key expression once in the scope of each of d.Methods,
@@ -67,4 +68,14 @@ func lastName(e ast.Expr) string {
 		return lastName(e.Args[0])
 	}
 	return ""
+}
+
+// holdsInterface reports whether a value of shape s may, at run time, turn out
+// to hold something that has no key.
+func holdsInterface(s *shape.Shape) (found bool) {
+	s.Walk(func(s *shape.Shape) {
+		_, isParam := types.Unalias(s.Type).(*types.TypeParam)
+		found = found || types.IsInterface(s.Type) && !isParam
+	})
+	return found
 }

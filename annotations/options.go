@@ -102,11 +102,6 @@ func (d *Directive) Int(option string) int64 {
 	return read(d, option, parseInt, "a whole number; write one that is not negative, such as 20 or 1e6")
 }
 
-// Number reads a number that is not negative, such as 0.01 or 1e6.
-func (d *Directive) Number(option string) float64 {
-	return read(d, option, parseNumber, "a number; write one that is not negative, such as 0.5 or 1e6")
-}
-
 // Percent reads 50% or 0.5, and returns a fraction from 0 to 1.
 func (d *Directive) Percent(option string) float64 {
 	return read(d, option, parsePercent, "a share; write 0% to 100%, or a fraction such as 0.5")
@@ -165,10 +160,7 @@ func (d *Directive) lookupMethod(iface *Interface, name Value) *Method {
 
 // Params reads a list of the method's parameters, other than its context.
 func (d *Directive) Params(option string) []*Var {
-	var names []string
-	for _, v := range d.Method.Args {
-		names = append(names, v.Name)
-	}
+	names := d.Method.argNames()
 	var params []*Var
 	for _, item := range d.List(option) {
 		if i := slices.Index(names, item.Text); i >= 0 {

@@ -1,36 +1,16 @@
-// Package discovery lets the services of a namespace find each other.
-//
-// A server calls [Register]. A client follows the list with [Watch], spreads
-// calls over it with a [Pool], which //redis:discover generates, or sends HTTP
-// requests through a [Transport].
 package discovery
 
 import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
-
-	"github.com/rediskitgen/rediskit/runtime/internal/call"
-	"github.com/rediskitgen/rediskit/runtime/internal/hub"
-	"github.com/rediskitgen/rediskit/runtime/key"
-	"github.com/rediskitgen/rediskit/runtime/rediskit"
 )
 
 const (
-	// MaxWeight is the greatest weight of an instance.
-	MaxWeight = 65535
-
+	maxWeight     = 65535
 	formatVersion = 1
 	maxEntryBytes = 16 << 10
-)
-
-var (
-	// ErrNoInstances means that a service has no live instance.
-	ErrNoInstances = errors.New("discovery: no live instance")
-	// ErrClosed means that the watcher, the pool or their Kit has been closed.
-	ErrClosed = call.NewRefusal("discovery: closed")
 )
 
 // Instance is one running copy of a service.
@@ -42,7 +22,7 @@ type Instance struct {
 	ID string `json:"id"`
 	// Addr is where clients reach it, such as "10.0.0.7:8080".
 	Addr string `json:"addr"`
-	// Weight is its share of calls, relative to the others. The default is 1.
+	// Weight is its share of calls, relative to the others, up to 65,535. The default is 1.
 	Weight int `json:"weight"`
 	// Metadata is passed on to clients.
 	Metadata map[string]string `json:"metadata,omitempty"`
@@ -52,8 +32,8 @@ func (i Instance) check() error {
 	if i.Addr == "" {
 		return errors.New("the instance's Addr is empty")
 	}
-	if i.Weight < 1 || i.Weight > MaxWeight {
-		return fmt.Errorf("the instance's Weight is %d; it must be from 1 to %d", i.Weight, MaxWeight)
+	if i.Weight < 1 || i.Weight > maxWeight {
+		return fmt.Errorf("the instance's Weight is %d; it must be from 1 to %d", i.Weight, maxWeight)
 	}
 	return nil
 }
@@ -81,16 +61,4 @@ func parseEntry(service, member string) (*entry, error) {
 		return nil, fmt.Errorf("the entry is in format %d, not %d", e.Version, formatVersion)
 	}
 	return e, e.check()
-}
-
-// locate returns the key of a service's list, which also names its channel.
-func locate(kit *rediskit.Kit, service string) (*hub.Hub, string, error) {
-	if kit == nil {
-		return nil, "", errors.New("discovery: the Kit is nil")
-	}
-	if service == "" || service != strings.TrimSpace(service) {
-		return nil, "", fmt.Errorf("discovery: the service's name is %q; it must not be empty, or start or end with a space", service)
-	}
-	h := (*hub.Hub)(kit)
-	return h, h.Prefix() + "~discovery:{service:" + string(key.String(nil, service)) + "}", nil
 }
