@@ -192,11 +192,11 @@ func (c *cutShort) Insert(row []readmodel.Value) error {
 
 func diesInsideATransaction(f *Fixture) {
 	f.Start()()
-	f.Do("BEGIN; " + f.insertMany(100, 2000) + "; UPDATE @ SET id = id + 5000 WHERE id < 300; DELETE FROM @ WHERE id < 600; COMMIT")
+	f.Do("BEGIN; " + f.insertMany(100, 5500) + "; UPDATE @ SET id = id + 9000 WHERE id < 300; DELETE FROM @ WHERE id < 600; COMMIT")
 	ctx, die := context.WithCancel(f.T.Context())
 	defer die()
-	check(f.T, f.Orders.Capture(ctx, readmodel.Capture[Order]{Source: &cutShort{Source: f.Source, left: 1000, die: die}}))
-	if keys := f.client.DBSize(f.T.Context()).Val(); keys < 100 || keys > 1100 {
+	check(f.T, f.Orders.Capture(ctx, readmodel.Capture[Order]{Source: &cutShort{Source: f.Source, left: 4500, die: die}}))
+	if keys := f.client.DBSize(f.T.Context()).Val(); keys < 100 || keys > 4600 {
 		f.T.Fatalf("Redis has %d keys, so the feed did not die inside the transaction", keys)
 	}
 	f.Start()

@@ -39,11 +39,7 @@ func (s *session[K, T]) apply(ctx context.Context, changes []change[T]) error {
 	for i := range changes {
 		writes[i] = changes[i].write
 	}
-	var notes []any
-	if position := changes[len(changes)-1].position; position > 0 {
-		notes = []any{"~position", position}
-	}
-	if err := s.write(ctx, writes, false, notes...); err != nil {
+	if err := s.write(ctx, writes, false); err != nil {
 		return err
 	}
 	s.evictLater(ctx, touched)
@@ -93,7 +89,7 @@ func (s *session[K, T]) oldRows(ctx context.Context, changes []change[T]) (map[s
 	}
 	var rows []*T
 	err := s.persist(ctx, func() (err error) {
-		rows, err = s.fetch(ctx, ids)
+		rows, err = s.fetch(ctx, ids, make([]T, len(ids)))
 		return err
 	})
 	if rows == nil { // rows that an older build left undecodable count as missing
@@ -107,6 +103,7 @@ func (s *session[K, T]) oldRows(ctx context.Context, changes []change[T]) (map[s
 }
 
 func (s *session[K, T]) fill(c *change[T], origin *T) (err error) {
+	defer func(position uint64) { c.position = position }(c.position)
 	switch {
 	case origin == nil && c.origin == c.id && s.version >= 0:
 		// A dual write has deleted the row already; if it has not, the check finds it lost.

@@ -204,6 +204,13 @@ func (db *database) all(context.Context) iter.Seq2[order, error] {
 	}
 }
 
+// changes lists every row, whatever the cursor.
+func (db *database) changes(ctx context.Context, _ string) iter.Seq2[readmodel.Change[order], error] {
+	return func(yield func(readmodel.Change[order], error) bool) {
+		db.all(ctx)(func(o order, _ error) bool { return yield(readmodel.Change[order]{Row: o, Cursor: "1"}, nil) })
+	}
+}
+
 func (db *database) Snapshot(_ context.Context, _ readmodel.Table, log readmodel.Log) (string, error) {
 	db.mu.Lock()
 	rows, cursor := slices.Collect(maps.Values(db.rows)), strconv.Itoa(len(db.log))

@@ -94,12 +94,9 @@ func (l *listing[K, T]) page(ctx context.Context, page Page) (rows []T, next str
 func (l *listing[K, T]) advance(ctx context.Context, n int) (entries []string, more bool, err error) {
 	// Rows are spread evenly, so a few times its share is nearly always all that a partition has in the page.
 	each := min(n, 3*n/len(l.partitions)+8) + 1
-	queries := make([]hub.Command, len(l.partitions))
-	for i := range queries {
-		queries[i] = l.rangeQuery(l.partitions[i].index, each)
-	}
+	entries = make([]string, 0, min(n, DefaultLimit)+1)
 	var cutOff []string // the last entry of each partition that may have further ones
-	for _, result := range l.hub.DoAll(ctx, queries) {
+	for _, result := range l.hub.DoAll(ctx, l.rangeQueries(each)) {
 		if result.Err != nil {
 			return nil, false, result.Err
 		}
@@ -126,29 +123,34 @@ func (l *listing[K, T]) compare(a, b string) int {
 	return strings.Compare(a, b)
 }
 
-func (l *listing[K, T]) rangeQuery(index string, count int) hub.Command {
-	name, from, to := "zrangebylex", l.prefix, l.prefix[:len(l.prefix)-1]+"!"
+func (l *listing[K, T]) rangeQueries(count int) []hub.Command {
+	name, from, to := any("zrangebylex"), l.prefix, l.prefix[:len(l.prefix)-1]+"!"
 	if l.descending {
 		name, from, to = "zrevrangebylex", to, from
 	}
-	query := l.query(name, index, 5)
-	query.Args = append(query.Args, "("+cmp.Or(l.last, from), "("+to, "limit", 0, count)
-	query.Flat = true
-	return query
+	args := []any{"(" + cmp.Or(l.last, from), "(" + to, "limit", 0, count}
+	queries := make([]hub.Command, len(l.partitions))
+	for i := range queries {
+		queries[i] = l.query(name, l.partitions[i].index, args...)
+		queries[i].Flat = true
+	}
+	return queries
 }
 
 // appendRows leaves out the rows that changed after their entries were read.
 func (l *listing[K, T]) appendRows(ctx context.Context, rows []T, entries []string) ([]T, error) {
-	ids := make([]string, len(entries))
+	ids := entries // which are not needed again
 	for i, entry := range entries {
 		ids[i] = idOfEntry(entry)
 	}
-	found, err := l.fetch(ctx, ids)
+	rows = slices.Grow(rows, len(ids))
+	spare := rows[len(rows):][:len(ids)]
+	clear(spare)
+	found, err := l.fetch(ctx, ids, spare)
 	if err != nil {
 		return nil, err
 	}
-	rows = slices.Grow(rows, len(found))
-	var prefix []byte
+	prefix := make([]byte, 0, 2*len(l.prefix))
 	for _, row := range found {
 		if row == nil {
 			continue

@@ -29,6 +29,7 @@ type partition struct {
 
 // layout names the keys of one model.
 type layout struct {
+	prefix     string // of all of them
 	partitions []partition
 	leader     string
 }
@@ -42,7 +43,7 @@ func newLayout(prefix string, sharded bool) (l layout) {
 		at := prefix + tag
 		l.partitions = append(l.partitions, partition{rows: at + "row:", ledger: at + "ledger", index: at + "index", graves: at + "graves"})
 	}
-	l.leader = prefix + tags[0] + "leader"
+	l.prefix, l.leader = prefix, prefix+tags[0]+"leader"
 	return l
 }
 

@@ -18,18 +18,10 @@ func TestAnIncrementalSyncRestoresALostIndex(t *testing.T) {
 	db, m := newDatabase(rows), open(server.Kit())
 	listings := make(chan struct{}, 1000)
 	changes := func(ctx context.Context, _ string) iter.Seq2[readmodel.Change[order], error] {
-		return func(yield func(readmodel.Change[order], error) bool) {
-			listings <- struct{}{}
-			for o := range db.all(ctx) {
-				if !yield(readmodel.Change[order]{Row: o, Cursor: "1"}, nil) {
-					return
-				}
-			}
-		}
+		listings <- struct{}{}
+		return db.changes(ctx, "")
 	}
-	start(t, func(ctx context.Context) error {
-		return m.Sync(ctx, readmodel.Sync[order]{Changes: changes, ChangesEvery: time.Hour})
-	})
+	start(t, syncing(m, readmodel.Sync[order]{Changes: changes, ChangesEvery: time.Hour}))
 	db.await(t, m.Store, rows)
 	check(t, server.Client().Del(t.Context(), prefix+"index").Err())
 	if db.await(t, m.Store, rows); len(listings) > 10 {

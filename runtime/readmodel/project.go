@@ -1,14 +1,29 @@
 package readmodel
 
 import (
+	"cmp"
 	"context"
 
+	"github.com/rediskitgen/rediskit/runtime/internal/call"
 	"github.com/rediskitgen/rediskit/runtime/internal/effect"
 )
 
+// ErrInTransaction means that a dual write is in a database transaction whose end the kit cannot see.
+var ErrInTransaction = call.NewRefusal("a rollback would leave the row in the model; run the transaction inside rediskit.Transaction")
+
+// CanProject returns an error that matches [ErrInTransaction] if a projection with
+// ctx would be given up. Call it before the write to the database.
+func (v *Versioned[K, T, V]) CanProject(ctx context.Context) error {
+	if call.From(ctx).CommitUnseen() {
+		return v.wrap(ErrInTransaction)
+	}
+	return nil
+}
+
 // Project is [Versioned.Apply] for rows that the database has just accepted, so
 // that no error can undo them: a failure is retried in the background and
-// reported. Inside a rediskit.Transaction it waits for that to succeed.
+// reported. Inside a rediskit.Transaction it waits for that to succeed, and in
+// any other transaction it is given up; see [Versioned.CanProject].
 func (v *Versioned[K, T, V]) Project(ctx context.Context, rows ...T) {
 	writes, err := v.encodeAll(rows)
 	v.project(ctx, writes, err)
@@ -32,7 +47,7 @@ func (v *Versioned[K, T, V]) ProjectDelete(ctx context.Context, key K, version V
 }
 
 func (v *Versioned[K, T, V]) project(ctx context.Context, writes []write, err error) {
-	after := effect.Write{Subject: v.name, Err: v.wrap(err), Send: func(ctx context.Context) error { return v.send(ctx, writes) }}
+	after := effect.Write{Subject: v.name, Err: cmp.Or(v.wrap(err), v.CanProject(ctx)), Send: func(ctx context.Context) error { return v.send(ctx, writes) }}
 	for _, w := range writes {
 		after.Key, after.Size = w.key, after.Size+w.size
 	}

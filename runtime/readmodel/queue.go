@@ -1,16 +1,19 @@
 package readmodel
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
 	"time"
 )
 
-// A batch is small enough that Redis's other clients hardly wait for its script.
 const (
+	// batchRows is small enough that Redis's other clients hardly wait for a script.
 	batchRows  = 256
 	batchBytes = 1 << 20
+	// queueRows go in one pipeline, so that Redis seldom waits for the feed.
+	queueRows = 8 * batchRows
 )
 
 // saveEvery spaces out checkpoints, which a busy log would otherwise ask for with every batch.
@@ -19,10 +22,9 @@ const saveEvery = 100 * time.Millisecond
 // change is a write on its way from a feed's source to Redis.
 type change[T any] struct {
 	write
-	position uint64 // in the log; zero for what does not come from one
-	row      *T     // the new row, if it is needed for evictions or has gaps
-	gaps     []int  // columns that the log left out as unchanged
-	origin   string // the id of the row that has their values
+	row    *T     // the new row, if it is needed for evictions or has gaps
+	gaps   []int  // columns that the log left out as unchanged
+	origin string // the id of the row that has their values
 }
 
 // commit is a place from which the source can carry on.
@@ -36,7 +38,6 @@ type commit struct {
 // one batch, so memory stays flat however large a snapshot or transaction is.
 type queue[T any] struct {
 	ctx        context.Context
-	limit      int // of changes
 	wake, room chan struct{}
 	saved      atomic.Pointer[string] // the cursor of the stored checkpoint
 
@@ -53,7 +54,7 @@ func signal(ch chan struct{}) {
 	}
 }
 
-func (q *queue[T]) full() bool { return len(q.changes) >= q.limit || q.bytes >= batchBytes }
+func (q *queue[T]) full() bool { return len(q.changes) >= queueRows || q.bytes >= batchBytes }
 
 func (q *queue[T]) add(c change[T]) error {
 	q.mu.Lock()
@@ -68,6 +69,9 @@ func (q *queue[T]) add(c change[T]) error {
 		q.mu.Lock()
 	}
 	q.changes, q.bytes = append(q.changes, c), q.bytes+c.size
+	if len(q.changes) == batchRows { // Redis may be idle
+		signal(q.wake)
+	}
 	q.mu.Unlock()
 	return nil
 }
@@ -101,7 +105,6 @@ func (s *session[K, T]) pump(ctx context.Context, live bool, source func(context
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	q := &queue[T]{ctx: ctx, wake: make(chan struct{}, 1), room: make(chan struct{}, 1)}
-	q.limit = batchRows * min(len(s.partitions), 8) // a batch is split among the partitions
 	q.saved.Store(new(string(s.checkpoint.Cursor)))
 	ended, drained := make(chan struct{}), make(chan error, 1)
 	go func() {
@@ -148,7 +151,9 @@ func (s *session[K, T]) drain(ctx context.Context, q *queue[T], live bool, ended
 		}
 		switch {
 		case audit:
-			err = s.audit(ctx)
+			if err = s.audit(ctx); err == nil {
+				err = s.settle(ctx)
+			}
 		case save || last && saveDue != nil:
 			if saveDue, err = nil, s.save(ctx); err == nil {
 				q.saved.Store(new(string(s.checkpoint.Cursor)))
@@ -160,7 +165,7 @@ func (s *session[K, T]) drain(ctx context.Context, q *queue[T], live bool, ended
 
 func (s *session[K, T]) reach(c *commit) {
 	s.checkpoint.Cursor, s.checkpoint.Position, s.checkpoint.Lag = []byte(c.cursor), c.position, 0
-	if !c.at.IsZero() {
+	if s.caughtUp = cmp.Or(c.at, time.Now()); !c.at.IsZero() {
 		s.checkpoint.Lag = max(0, time.Since(c.at))
 	}
 }

@@ -31,12 +31,12 @@ func (s *Store[K, T]) get(ctx context.Context, key K) (T, error) {
 	if err != nil {
 		return zero, s.wrap(err)
 	}
-	reply, err := s.hub.Do(ctx, s.rowQuery(id))
+	reply, err := s.hub.Do(ctx, s.rowQueries([]string{id})[0])
 	if err != nil {
 		return zero, s.wrap(err)
 	}
 	*row = zero // the caller's key may hold pointers
-	switch found, err := s.decode(reply, row); {
+	switch found, err := s.decode(&reply, row); {
 	case err != nil:
 		return zero, s.wrap(err)
 	case !found:
@@ -55,7 +55,7 @@ func (s *Store[K, T]) GetMany(ctx context.Context, keys []K) (map[K]T, error) {
 		}
 	}
 	span := s.meters.getMany.Begin(ctx)
-	rows, err := s.fetch(span.Context, ids)
+	rows, err := s.fetch(span.Context, ids, make([]T, len(ids)))
 	span.End(hub.OutcomeOf(err))
 	if err != nil {
 		return nil, s.wrap(err)
@@ -78,26 +78,20 @@ func (s *Store[K, T]) idOf(key K, scratch *T) (string, error) {
 	return string(e.text), err
 }
 
-// fetch returns the row of each id, or nil. A row that cannot be decoded is an
-// error, which leaves the other rows good.
-func (s *Store[K, T]) fetch(ctx context.Context, ids []string) ([]*T, error) {
+// fetch returns the row of each id, or nil. The rows lie in backing, which has a zero
+// one for each id. A row that cannot be decoded is an error, which leaves the others good.
+func (s *Store[K, T]) fetch(ctx context.Context, ids []string, backing []T) ([]*T, error) {
 	const rowsPerTrip = 1024 // so that a long list stays inside the Kit's timeout
-	rows, backing := make([]*T, len(ids)), make([]T, len(ids))
+	rows := make([]*T, len(ids))
 	var undecodable error
 	for from := 0; from < len(ids); from += rowsPerTrip {
-		queries := make([]hub.Command, min(rowsPerTrip, len(ids)-from))
-		for i := range queries {
-			queries[i] = s.rowQuery(ids[from+i])
-		}
-		for i, result := range s.hub.DoAll(ctx, queries) {
-			if result.Err != nil && redis.HasErrorPrefix(result.Err, "WRONGTYPE") {
-				undecodable = result.Err
-				continue
-			}
-			if result.Err != nil {
-				return nil, result.Err
-			}
-			if found, err := s.decode(result.Value, &backing[from+i]); err != nil {
+		results := s.hub.DoAll(ctx, s.rowQueries(ids[from:min(from+rowsPerTrip, len(ids))]))
+		for i := range results {
+			if err := results[i].Err; err != nil {
+				if undecodable = err; !redis.HasErrorPrefix(err, "WRONGTYPE") {
+					return nil, err
+				}
+			} else if found, err := s.decode(&results[i].Value, &backing[from+i]); err != nil {
 				undecodable = err
 			} else if found {
 				rows[from+i] = &backing[from+i]
@@ -107,30 +101,57 @@ func (s *Store[K, T]) fetch(ctx context.Context, ids []string) ([]*T, error) {
 	return rows, undecodable
 }
 
-func (s *Store[K, T]) rowQuery(id string) hub.Command {
-	query := s.query("hmget", s.rowKey(id), len(s.names))
-	for i := range s.names {
-		query.Args = append(query.Args, &s.names[i])
+// rowQueries returns an HMGET for each id. Their keys share one allocation, and their arguments another.
+func (s *Store[K, T]) rowQueries(ids []string) []hub.Command {
+	e := encoders.Get().(*encoder)
+	defer e.release()
+	for _, id := range ids {
+		e.text = append(append(e.text, s.partitions[s.partitionOf(id)].rows...), id...)
+		e.cut()
 	}
-	return query
+	keys, start, width := string(e.text), 0, 2+len(s.names)
+	queries, args := make([]hub.Command, len(ids)), make([]any, len(ids)*width)
+	for i, end := range e.ends {
+		query := &queries[i]
+		query.Key, query.Args, query.Repeatable, start = keys[start:end], args[i*width:(i+1)*width], true, end
+		query.Args[0], query.Args[1] = "hmget", &query.Key
+		for c := range s.names {
+			query.Args[2+c] = &s.names[c]
+		}
+		if s.hub.ReadsReplicas() {
+			*query = s.query("hmget", query.Key, query.Args[2:]...)
+		}
+		query.Flat = s.flat
+	}
+	return queries
 }
 
-// query starts a read that sees every finished write, with room for more arguments.
-func (s *Store[K, T]) query(name any, key string, more int) hub.Command {
+// query returns a read that sees every finished write.
+func (s *Store[K, T]) query(name any, key string, args ...any) hub.Command {
+	c := hub.Command{Key: key, Repeatable: true}
 	if s.hub.ReadsReplicas() {
-		return masterScript.Command([]string{key}, name)
+		c = masterScript.Command([]string{key}, name)
+	} else {
+		c.Args = append(make([]any, 0, 2+len(args)), name, key)
 	}
-	return hub.Command{Key: key, Args: append(make([]any, 0, 2+more), name, key), Repeatable: true}
+	c.Args = append(c.Args, args...)
+	return c
 }
 
-// decode fills a zero row from the reply to rowQuery. A field that the hash lacks stays zero.
-func (m *mapping[T]) decode(reply hub.Reply, row *T) (found bool, err error) {
+// decode fills a zero row from the reply to its HMGET. A field that the hash lacks stays zero.
+func (m *mapping[T]) decode(reply *hub.Reply, row *T) (found bool, err error) {
 	values, _ := reply.Value.([]any)
-	if len(values) != len(m.columns) {
-		return false, fmt.Errorf("HMGET answered with %d values for %d fields", len(values), len(m.columns))
+	if n := len(values) + len(reply.Strings); n != len(m.columns) {
+		return false, fmt.Errorf("HMGET answered with %d values for %d fields", n, len(m.columns))
 	}
-	for i, value := range values {
-		if text, ok := value.(string); ok {
+	for i := range m.columns {
+		text, present := "", false
+		if m.flat {
+			text, present = reply.Strings[i], reply.Strings[i] != ""
+		} else {
+			text, present = values[i].(string)
+		}
+		if present {
 			found = true
 			if err := m.columns[i].read(Value{Text: text}, row); err != nil {
 				return false, err

@@ -84,6 +84,7 @@ type mapping[T any] struct {
 	key     []int
 	version int // -1 if there is none
 	indexes []int
+	flat    bool // a reply can give "" for a missing field, which is faster to read
 }
 
 func (s *Schema[K, T]) check() (m mapping[T], err error) {
@@ -100,6 +101,7 @@ func (s *Schema[K, T]) check() (m mapping[T], err error) {
 	case len(m.names) > maxColumns:
 		return m, fmt.Errorf("the schema has %d columns; the limit is %d", len(m.names), maxColumns)
 	}
+	m.flat = emptyMeansMissing(m.columns)
 	if m.key, err = m.find(s.Key...); err != nil {
 		return m, err
 	}
@@ -110,6 +112,21 @@ func (s *Schema[K, T]) check() (m mapping[T], err error) {
 		return m, fmt.Errorf("the version %q must be a column that holds an integer or a time", s.Version)
 	}
 	return m, nil
+}
+
+// emptyMeansMissing reports whether a row is the same, and still found, without its empty fields.
+func emptyMeansMissing[T any](columns []Column[T]) (found bool) {
+	for _, c := range columns {
+		switch strings.TrimPrefix(c.kind, "*") {
+		case "int", "float", "bool", "time", "json": // never empty
+			found = found || !c.nullable
+		default:
+			if c.kind != "string" {
+				return false
+			}
+		}
+	}
+	return found
 }
 
 func (m *mapping[T]) find(names ...string) (positions []int, err error) {

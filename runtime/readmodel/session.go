@@ -44,16 +44,20 @@ type checkpoint struct {
 type session[K comparable, T any] struct {
 	*feed[K, T]
 	owner      string
-	steps      []uint64 // the last step of each partition
-	applied    []uint64 // the position of each partition's last change, when the session began
-	sync       uint64   // the number of the last full sync
+	steps      []uint64    // the last step of each partition
+	applied    []uint64    // the position of each partition's last change, when the session began
+	sync       uint64      // the number of the last full sync
+	unsynced   []partition // those that no full sync has begun in
+	audited    []string    // the cursor of the audit in each ledger
+	caughtUp   time.Time   // all that the database had committed by then is applied
+	doubted    moment      // rows in doubt by then are settled next
 	checkpoint checkpoint
 	// unusable is why the model must be rebuilt, or nil if the checkpoint holds.
 	unusable error
 }
 
 func (f *feed[K, T]) open(ctx context.Context) (*session[K, T], error) {
-	s := &session[K, T]{feed: f, owner: lease.Token()}
+	s := &session[K, T]{feed: f, owner: lease.Token(), audited: make([]string, len(f.partitions))}
 	claims := make([]hub.Command, len(f.partitions))
 	for i, p := range f.partitions {
 		claims[i] = claimScript.Command([]string{p.ledger}, s.owner)
@@ -67,10 +71,12 @@ func (f *feed[K, T]) open(ctx context.Context) (*session[K, T], error) {
 	if err := f.lead(ctx, f.config.Takeover); err != nil {
 		return nil, err
 	}
-	for _, result := range results {
+	for i, result := range results {
 		fields := result.Value.Strings
 		s.steps, s.applied = append(s.steps, number(fields[0])), append(s.applied, number(fields[1]))
-		s.sync = max(s.sync, number(fields[2]))
+		if s.sync = max(s.sync, number(fields[2])); fields[2] == "" {
+			s.unsynced = append(s.unsynced, f.partitions[i])
+		}
 	}
 	s.unusable = s.resume(results[0].Value.Strings[3])
 	return s, nil
@@ -125,7 +131,7 @@ func (s *session[K, T]) note(ctx context.Context, notes ...any) error {
 	return s.take(ctx, []hub.Command{s.nextStep(0, notes, nil)})
 }
 
-// write makes one step in each partition that writes touch, or in all of them.
+// write makes a step for each batch of a partition's writes. With everywhere it makes one even for none.
 func (s *session[K, T]) write(ctx context.Context, writes []write, everywhere bool, notes ...any) error {
 	shares := make([][]write, len(s.partitions))
 	if len(shares) == 1 {
@@ -137,8 +143,11 @@ func (s *session[K, T]) write(ctx context.Context, writes []write, everywhere bo
 	}
 	var steps []hub.Command
 	for p, share := range shares {
-		if everywhere || len(share) > 0 {
-			steps = append(steps, s.nextStep(p, notes, share))
+		if everywhere && len(share) == 0 {
+			steps = append(steps, s.nextStep(p, notes, nil))
+		}
+		for batch := range slices.Chunk(share, batchRows) {
+			steps = append(steps, s.nextStep(p, notes, batch))
 		}
 	}
 	return s.take(ctx, steps)
@@ -146,7 +155,11 @@ func (s *session[K, T]) write(ctx context.Context, writes []write, everywhere bo
 
 func (s *session[K, T]) nextStep(p int, notes []any, writes []write) hub.Command {
 	s.steps[p]++
-	return s.writeCommand(p, append([]any{s.owner, s.steps[p]}, notes...), writes)
+	args := append([]any{s.owner, s.steps[p]}, notes...)
+	if n := len(writes); n > 0 && writes[n-1].position > 0 {
+		args = append(args, "~position", writes[n-1].position)
+	}
+	return s.writeCommand(p, args, writes)
 }
 
 // take sends steps until each has an answer. The script makes a step at most once.
@@ -159,7 +172,10 @@ func (s *session[K, T]) take(ctx context.Context, steps []hub.Command) error {
 				unanswered, err = append(unanswered, steps[i]), result.Err
 			case result.Err != nil:
 				return result.Err
-			case result.Value.Value != int64(1):
+			case result.Value.Value == int64(1):
+			case err != nil: // it may have come before its turn
+				unanswered = append(unanswered, steps[i])
+			default:
 				return errDeposed
 			}
 		}

@@ -26,9 +26,9 @@ type Status struct {
 
 // Status returns the state of the model's feed.
 func (s *Store[K, T]) Status(ctx context.Context) (Status, error) {
-	notes := s.query("hmget", s.partitions[0].ledger, 2)
-	notes.Args, notes.Flat = append(notes.Args, "~checkpoint", "~problem"), true
-	results := s.hub.DoAll(ctx, []hub.Command{notes, s.query("exists", s.leader, 0)})
+	notes := s.query("hmget", s.partitions[0].ledger, "~checkpoint", "~problem")
+	notes.Flat = true
+	results := s.hub.DoAll(ctx, []hub.Command{notes, s.query("exists", s.leader)})
 	if err := hub.FirstError(results); err != nil {
 		return Status{}, s.wrap(err)
 	}

@@ -92,7 +92,7 @@ func (s *session[K, T]) poll(ctx context.Context, plan Sync[T]) error {
 		return err
 	}
 	if s.unusable != nil && plan.All == nil { // the changes from the cursor "" must do a full sync's mending
-		if _, err := s.nextSync(ctx); err != nil {
+		if err := s.nextSync(ctx); err != nil {
 			return err
 		}
 	}
@@ -101,7 +101,7 @@ func (s *session[K, T]) poll(ctx context.Context, plan Sync[T]) error {
 		chores = append(chores, newChore(s.checkpoint.Full, plan.AllEvery, func() error { return s.syncAll(ctx, plan.All) }))
 	}
 	if plan.Changes != nil {
-		chores = append(chores, newChore(s.checkpoint.Polled, plan.ChangesEvery, func() error { return s.syncChanges(ctx, plan.Changes) }))
+		chores = append(chores, newChore(s.checkpoint.Polled, plan.ChangesEvery, func() error { return s.syncChanges(ctx, plan) }))
 	}
 	for {
 		next := slices.MinFunc(chores, func(a, b *chore) int { return a.due.Compare(b.due) })
@@ -142,10 +142,10 @@ func (s *session[K, T]) syncAll(ctx context.Context, all func(context.Context) i
 	return s.save(ctx)
 }
 
-func (s *session[K, T]) syncChanges(ctx context.Context, since func(context.Context, string) iter.Seq2[Change[T], error]) error {
+func (s *session[K, T]) syncChanges(ctx context.Context, plan Sync[T]) error {
 	began, cursor, position := time.Now().UTC(), string(s.checkpoint.Cursor), s.checkpoint.Position
 	err := s.pump(ctx, false, func(ctx context.Context, q *queue[T]) error {
-		for c, err := range since(ctx, cursor) {
+		for c, err := range plan.Changes(ctx, cursor) {
 			if err != nil {
 				return fmt.Errorf("%w changes: %w", errListing, err)
 			}
@@ -158,6 +158,9 @@ func (s *session[K, T]) syncChanges(ctx context.Context, since func(context.Cont
 		}
 		return context.Cause(ctx)
 	})
+	if err == nil && plan.All == nil && s.checkpoint.Polled.IsZero() { // every row has now been listed
+		err = s.sweep(ctx, stateSweep)
+	}
 	if err != nil {
 		return err
 	}

@@ -49,20 +49,26 @@ const (
 	stateDelete    = 'd'
 	stateLogPut    = 'R'
 	stateLogDelete = 'D'
+	stateReused    = 'U'
 	stateSweep     = 's'
 	stateLogSweep  = 'S'
+	stateSettle    = '!'
+	stateAdopt     = '+'
 	stateCheck     = '?'
 )
 
 // syncLen is the length of the full sync's number, which leads a record in the ledger.
 const syncLen = 6
 
-func isLive(state byte) bool { return state == statePut || state == stateLogPut }
+func isLive(state byte) bool {
+	return state == statePut || state == stateLogPut || state == stateReused
+}
 
 // A write is one row's share of a call of write.lua.
 type write struct {
 	partition int
 	size      int
+	position  uint64 // in the log; zero for what does not come from one
 	key, id   string
 	args      []string // the record and, for a put, the mask and the values
 }

@@ -18,7 +18,10 @@
 -- by a newline. The ledger puts 6 digits before it: the last full sync that saw the row.
 local PUT, DELETE = 114, 100       -- r, d: ordered by version
 local LOG_PUT, LOG_DELETE = 82, 68 -- R, D: ordered by the feed
+local REUSED = 85                  -- U: an R that keeps the version of an earlier row with its key
 local SWEEP, LOG_SWEEP = 115, 83   -- s, S: deleted unless the current full sync saw it
+local SETTLE = 33                  -- !: deleted, as the log has not brought the row that a D spared
+local ADOPT = 43                   -- +: a row or an entry that may have no record
 local CHECK = 63                   -- ?: nothing, unless Redis has lost a part of the row
 
 local call, try, byte, sub, find = redis.call, redis.pcall, string.byte, string.sub, string.find
@@ -30,15 +33,15 @@ local feed = ids > 1
 if feed then
   local owner = call('HMGET', ledger, '~owner', '~step')
   if owner[1] ~= ARGV[2] then return 0 end
-  if owner[2] == ARGV[3] then return 1 end -- a retry after a lost reply
-  if tonumber(owner[2]) ~= ARGV[3] - 1 then return 0 end
+  local ahead = ARGV[3] - owner[2]
+  if ahead ~= 1 then return ahead < 1 and 1 or 0 end -- a retry after a lost reply, or a step is missing
   call('HSET', ledger, '~step', unpack(ARGV, 3, ids))
 end
 
 local stored = call('HMGET', ledger, '~sync', unpack(ARGV, ids + 1, ids + count))
 local sync = stored[1] or '000000'
 -- records has this call's record of each id, or false. The lists are arguments that wait to be sent.
-local records, changed, changes = {}, {'', ''}, 0
+local records, changed, changes, additions = {}, {'', ''}, 0, 0
 local added, removed, buried, damaged
 
 -- send makes as few calls as unpack allows.
@@ -53,15 +56,24 @@ for i = 1, count do
   local old, state = records[id], byte(record)
   local again = old ~= nil
   if not again then old = stored[i + 1] end
-  local was, unseen = old and byte(old, 7), old and sub(old, 1, 6) ~= sync
-  local live = was == PUT or was == LOG_PUT
-  local new, tombstone, reindex
+  local was, unseen, live, new, tombstone, reindex
+  if old then
+    was, unseen = byte(old, 7), sub(old, 1, 6) ~= sync
+    live = was == PUT or was == LOG_PUT or was == REUSED
+  end
 
   if state == PUT or state == LOG_PUT then
-    local wins = not old or state == LOG_PUT and was ~= PUT and was ~= DELETE
-    if not wins then
+    local wins = true
+    if old and lifetime >= 0 then
       local version, oldVersion = sub(record, 2, 22), sub(old, 8, 28)
-      wins = version == oldVersion and (was == PUT or feed and (was == SWEEP or was == LOG_PUT)) or version > oldVersion
+      local same = version == oldVersion and (was == PUT or feed and (was == SWEEP or was == LOG_PUT))
+      wins = same or version > oldVersion or feed and was == REUSED and state == PUT
+      if state == LOG_PUT then
+        local dual = was == PUT or was == DELETE
+        if dual then call('ZREM', graves, id) end -- the row is no longer in doubt
+        -- A dual write may be ahead of the log, but not of a snapshot that began after it.
+        if not wins and (unseen or not dual) then wins, record = true, 'U' .. oldVersion .. sub(record, 23) end
+      end
     end
     if wins then
       if unseen then call('DEL', key) end -- it may have columns that the model has dropped
@@ -86,12 +98,29 @@ for i = 1, count do
     end
     at = at + 1 + width
   elseif state == DELETE then
-    if not old or sub(record, 2) >= sub(old, 8, 28) then tombstone = was == LOG_DELETE and 'D' .. sub(record, 2) or record end
+    -- Only the log knows which of the rows with a reused key a dual write means.
+    if not old or (was == REUSED and feed) or (was ~= REUSED and sub(record, 2) >= sub(old, 8, 28)) then
+      tombstone = was == LOG_DELETE and 'D' .. sub(record, 2) or record
+    end
   elseif state == LOG_DELETE then
-    tombstone = old and 'D' .. sub(old, 8, 28) or record
-  elseif state ~= CHECK then
+    if was == PUT and not unseen then -- the log has yet to bring this version, so it came after the delete
+      call('ZADD', graves, '-' .. ARGV[3], id)
+    else
+      tombstone = old and 'D' .. sub(old, 8, 28) or record
+    end
+  elseif state == SETTLE then
+    call('ZREM', graves, id)
+    if was == PUT then tombstone = 'D' .. sub(old, 8, 28) end
+  elseif state == SWEEP or state == LOG_SWEEP then
     if live and unseen then tombstone = (state == LOG_SWEEP and 'D' or 's') .. sub(old, 8, 28) end
-  elseif live and call('EXISTS', key) == 0 then
+  elseif state == ADOPT then
+    local entry = sub(record, 23)
+    if not old or sub(old, 1, 6) == '------' then -- no sync has that number
+      new = (old or '------R' .. sub(record, 2, 22)) .. entry
+    elseif entry ~= '' and not find('\n' .. sub(old, 29), '\n' .. entry, 1, true) then
+      call('ZREM', index, sub(entry, 1, -2))
+    end
+  elseif state == CHECK and live and call('EXISTS', key) == 0 then
     damaged, tombstone = true, 's' .. sub(old, 8, 28)
   elseif live and not again then
     for entry in string.gmatch(sub(old, 29), '[^\n]+') do
@@ -110,10 +139,10 @@ for i = 1, count do
   end
 
   if reindex then
-    if again and added then -- removals go first, and so would miss what this call has yet to add
+    if again and additions > 0 then -- removals go first, and so would miss what this call has yet to add
       if removed then send('ZREM', index, removed, #removed) end
-      send('ZADD', index, added, #added)
-      added, removed = nil, nil
+      send('ZADD', index, added, additions)
+      additions, removed = 0, nil
     end
     local from = 29
     while live and from < #old do
@@ -125,11 +154,10 @@ for i = 1, count do
       end
       from = to + 1
     end
-    from = 29
+    from, added = 29, added or {}
     while from < #new do
-      added = added or {}
-      local to, n = find(new, '\n', from, true), #added
-      added[n + 1], added[n + 2], from = '0', sub(new, from, to - 1), to + 1
+      local to = find(new, '\n', from, true)
+      added[additions + 1], added[additions + 2], additions, from = '0', sub(new, from, to - 1), additions + 2, to + 1
     end
   end
   at = at + 1
@@ -137,7 +165,7 @@ end
 
 send('HSET', ledger, changed, changes)
 if removed then send('ZREM', index, removed, #removed) end
-if added then send('ZADD', index, added, #added) end
+if added then send('ZADD', index, added, additions) end
 
 if buried and lifetime < 0 then
   for _, id in ipairs(buried) do
@@ -150,9 +178,9 @@ if buried and lifetime > 0 then
   local clock = call('TIME')
   local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
   for _, id in ipairs(buried) do call('ZADD', graves, string.format('%d', now), id) end
-  for _, id in ipairs(call('ZRANGEBYSCORE', graves, '-inf', string.format('%d', now - lifetime), 'LIMIT', 0, 2 * #buried)) do
+  for _, id in ipairs(call('ZRANGEBYSCORE', graves, 0, string.format('%d', now - lifetime), 'LIMIT', 0, 2 * #buried)) do
     local was = byte(call('HGET', ledger, id) or '', 7)
-    if was ~= PUT and was ~= LOG_PUT then call('HDEL', ledger, id) end
+    if was ~= PUT and was ~= LOG_PUT and was ~= REUSED then call('HDEL', ledger, id) end
     call('ZREM', graves, id)
   end
 end
