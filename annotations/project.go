@@ -10,7 +10,8 @@ func init() {
 		Name:    "project",
 		Summary: "Writes to a read model after the call has succeeded (dual write).",
 		Doc: "If Redis fails, the write is retried and reported, and the call still succeeds. " +
-			"Inside rediskit.Transaction it waits for the commit. The model needs a version.",
+			"Inside rediskit.Transaction it waits for the commit; in any other transaction the call is refused. " +
+			"The model needs a version.",
 		Examples:   []string{"//redis:project into=Order value=o", "//redis:project into=Order delete=id version=version"},
 		On:         OnMethod,
 		Repeatable: true,
@@ -57,6 +58,7 @@ func checkProject(d *Directive) Spec {
 	default:
 		d.Errorf("project needs to know what to write; add value=ROW, or delete=KEY version=VERSION")
 	}
+	d.declareWith()
 	p.Guards = GuardsOf(append(slices.Clip(p.Delete), p.Version, p.Value)...)
 	return p
 }

@@ -12,7 +12,11 @@ func emitProject(w *wrapper, d *annotations.Directive, spec *annotations.Project
 	type use struct{ from, into *annotations.Decl }
 	model := once(w.file, use{w.decl, &spec.Into.Decl}, func() string { return w.addModel(spec) })
 	m := w.methods[d.Method]
+	m.joinTransactions()
 	m.wrap(spec.Layer(), func(c *call) {
+		if m.HasError {
+			c.check(w.self(model).Dot("CanProject").Call(c.ctx()))
+		}
 		values, err := c.run()
 		after := m.envAfter(values)
 		statements := after.guarded(spec.Guards, w.self(model).Add(w.projection(spec, after, c.ctx())))

@@ -94,8 +94,8 @@ type RedisDatabaseConfig struct {
 type RedisDatabase struct {
 	inner        Database
 	orderModel   *RedisOrder
-	saveWriter   *cache.Writer
 	tx           rediskit.Binding
+	saveWriter   *cache.Writer
 	cancelWriter *cache.Writer
 	spentCache   *cache.Method[int64, int64]
 }
@@ -157,6 +157,9 @@ func (r *RedisDatabase) Save(ctx context.Context, o *Order) error {
 			redisDatabaseSpentKeys.Evict(t, o.UserID)
 		}
 	}, func(ctx context.Context) (struct{}, error) {
+		if err := r.orderModel.CanProject(ctx); err != nil {
+			return struct{}{}, err
+		}
 		err := r.inner.Save(ctx, o)
 		if err == nil {
 			r.orderModel.ProjectPointers(ctx, o)
@@ -175,6 +178,9 @@ func (r *RedisDatabase) Cancel(ctx context.Context, o Order) error {
 	_, err := cache.Write(ctx, r.cancelWriter, func(t *cache.Targets, _ *struct{}) {
 		redisDatabaseSpentKeys.Evict(t, o.UserID)
 	}, func(ctx context.Context) (struct{}, error) {
+		if err := r.orderModel.CanProject(ctx); err != nil {
+			return struct{}{}, err
+		}
 		err := r.inner.Cancel(ctx, o)
 		if err == nil {
 			r.orderModel.ProjectDelete(ctx, o.ID, o.Version)

@@ -236,7 +236,11 @@ func (r *RedisStore) TakeStock(ctx context.Context, name string, quantity int) e
 //	project into=Order value=result
 //	publish topic=orders:{user} value=result
 func (r *RedisStore) AddOrder(ctx context.Context, user, item string, quantity int) (Order, error) {
+	ctx = r.tx.Apply(ctx)
 	if err := r.addOrderLimit.Take(ctx, user); err != nil {
+		return Order{}, err
+	}
+	if err := r.orderModel.CanProject(ctx); err != nil {
 		return Order{}, err
 	}
 	result, err := func(ctx context.Context) (Order, error) {
