@@ -180,7 +180,3 @@ func TestKillsAndARestart(t *testing.T) {
 }
 
 func TestFeedChild(t *testing.T) { capturetest.Child(t, newSource) }
-
-func TestMemoryStaysFlat(t *testing.T) { capturetest.FlatMemory(t, capturetest.MySQL(t), newSource) }
-
-func BenchmarkLag(b *testing.B) { capturetest.Lag(b, capturetest.MySQL(b), newSource) }

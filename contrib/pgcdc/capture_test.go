@@ -214,10 +214,6 @@ func TestKillsAndARestart(t *testing.T) {
 
 func TestFeedChild(t *testing.T) { capturetest.Child(t, newSource) }
 
-func TestMemoryStaysFlat(t *testing.T) { capturetest.FlatMemory(t, capturetest.Postgres(t), newSource) }
-
-func BenchmarkLag(b *testing.B) { capturetest.Lag(b, capturetest.Postgres(b), newSource) }
-
 func TestBadConfigs(t *testing.T) {
 	for want, cfg := range map[string]pgcdc.Config{
 		"URL is empty": {URL: " "},

@@ -16,6 +16,13 @@ import (
 	"github.com/rediskitgen/rediskit/internal/redistest"
 )
 
+// T is the part of testing.TB that a server needs, so that a benchmark's command can start one too.
+type T interface {
+	Helper()
+	Cleanup(func())
+	Fatalf(format string, args ...any)
+}
+
 // Server is a database server on a loopback port, with its files in a temporary folder.
 type Server struct {
 	// URL reaches the database "shop" as a user who may do anything.
@@ -34,7 +41,7 @@ type Server struct {
 
 // Find returns the path of a server's program, which Debian keeps off PATH. It
 // skips or fails the test, as redistest.Require does, if there is none.
-func Find(t testing.TB, program string) string {
+func Find(t T, program string) string {
 	t.Helper()
 	if path, err := exec.LookPath(program); err == nil {
 		return path
@@ -44,12 +51,15 @@ func Find(t testing.TB, program string) string {
 			return paths[len(paths)-1]
 		}
 	}
-	redistest.Require(t, program)
+	if test, ok := t.(testing.TB); ok {
+		redistest.Require(test, program)
+	}
+	t.Fatalf("%s is not installed", program)
 	return ""
 }
 
 // Postgres starts PostgreSQL with wal_level=logical and any further settings. The caller imports pgx's stdlib.
-func Postgres(t testing.TB, settings ...string) *Server {
+func Postgres(t T, settings ...string) *Server {
 	t.Helper()
 	s, port := newServer(t, Find(t, "postgres"), syscall.SIGINT)
 	s.Postgres = true
@@ -65,7 +75,7 @@ func Postgres(t testing.TB, settings ...string) *Server {
 
 // MySQL starts MariaDB with a row binlog and any further options, or the MySQL
 // whose mysqld REDISKIT_MYSQLD names. The caller imports go-sql-driver/mysql.
-func MySQL(t testing.TB, options ...string) *Server {
+func MySQL(t T, options ...string) *Server {
 	t.Helper()
 	program, mysql := os.LookupEnv("REDISKIT_MYSQLD")
 	if !mysql {
@@ -89,7 +99,7 @@ func MySQL(t testing.TB, options ...string) *Server {
 	return s
 }
 
-func newServer(t testing.TB, program string, stopSignal os.Signal) (s *Server, port string) {
+func newServer(t T, program string, stopSignal os.Signal) (s *Server, port string) {
 	dir, err := os.MkdirTemp("", "db") // t.TempDir is closed to the user that the server runs as
 	check(t, err)
 	t.Cleanup(func() { os.RemoveAll(dir) })
@@ -107,14 +117,14 @@ func (s *Server) command(program string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func (s *Server) prepare(t testing.TB, program string, args ...string) {
+func (s *Server) prepare(t T, program string, args ...string) {
 	t.Helper()
 	if out, err := s.command(program, args...).CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v\n%s", program, err, out)
 	}
 }
 
-func (s *Server) open(t testing.TB, driver, urlFormat, firstDatabase string) {
+func (s *Server) open(t T, driver, urlFormat, firstDatabase string) {
 	t.Helper()
 	var err error
 	s.DB, err = sql.Open(driver, fmt.Sprintf(urlFormat, firstDatabase))
@@ -128,7 +138,7 @@ func (s *Server) open(t testing.TB, driver, urlFormat, firstDatabase string) {
 	check(t, err)
 }
 
-func (s *Server) start(t testing.TB) {
+func (s *Server) start(t T) {
 	t.Helper()
 	output, err := os.Create(filepath.Join(s.dir, "output"))
 	check(t, err)
@@ -168,7 +178,7 @@ func (s *Server) stop() {
 }
 
 // Restart shuts the server down and starts it again, with any further arguments.
-func (s *Server) Restart(t testing.TB, args ...string) {
+func (s *Server) Restart(t T, args ...string) {
 	t.Helper()
 	s.stop()
 	s.args = append(s.args, args...)
@@ -178,7 +188,7 @@ func (s *Server) Restart(t testing.TB, args ...string) {
 }
 
 // Exec runs statements, and fails the test at the first error.
-func (s *Server) Exec(t testing.TB, statements ...string) {
+func (s *Server) Exec(t T, statements ...string) {
 	t.Helper()
 	for _, statement := range statements {
 		if _, err := s.DB.Exec(statement); err != nil {
@@ -187,9 +197,9 @@ func (s *Server) Exec(t testing.TB, statements ...string) {
 	}
 }
 
-func check(t testing.TB, err error) {
+func check(t T, err error) {
 	t.Helper()
 	if err != nil {
-		t.Fatal(err)
+		t.Fatalf("%v", err)
 	}
 }

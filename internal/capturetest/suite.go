@@ -192,7 +192,7 @@ func (c *cutShort) Insert(row []readmodel.Value) error {
 
 func diesInsideATransaction(f *Fixture) {
 	f.Start()()
-	f.Do("BEGIN; " + f.insertMany(100, 5500) + "; UPDATE @ SET id = id + 9000 WHERE id < 300; DELETE FROM @ WHERE id < 600; COMMIT")
+	f.Do("BEGIN; " + InsertMany("@", 100, 5500) + "; UPDATE @ SET id = id + 9000 WHERE id < 300; DELETE FROM @ WHERE id < 600; COMMIT")
 	ctx, die := context.WithCancel(f.T.Context())
 	defer die()
 	check(f.T, f.Orders.Capture(ctx, readmodel.Capture[Order]{Source: &cutShort{Source: f.Source, left: 4500, die: die}}))
@@ -204,15 +204,15 @@ func diesInsideATransaction(f *Fixture) {
 	f.MustHaveRebuilt(0)
 }
 
-// insertMany returns one statement that inserts n rows, up to ten million.
-func (f *Fixture) insertMany(firstID, n int) string {
+// InsertMany returns one statement that inserts n orders at version 1, up to ten million.
+func InsertMany(table string, firstID, n int) string {
 	digits, number, tables := "(SELECT 0 AS d", "0", ""
 	for d := 1; d < 10; d++ {
 		digits += fmt.Sprint(" UNION ALL SELECT ", d)
 	}
-	for place := 1; place < n; place *= 10 {
+	for place := 1; place < max(n, 2); place *= 10 {
 		number, tables = fmt.Sprintf("%s + %d * d%[2]d.d", number, place), fmt.Sprintf("%s, %s) d%d", tables, digits, place)
 	}
-	return fmt.Sprintf("INSERT INTO @ (id, user_id, status, note, version) SELECT %d + n, n %% %d, 'bulk', 'a note of an ordinary length', 1 "+
-		"FROM (SELECT %s AS n FROM %s) numbers WHERE n < %d", firstID, users, number, tables[1:], n)
+	return fmt.Sprintf("INSERT INTO %s (id, user_id, status, note, version) SELECT %d + n, n %% %d, 'bulk', 'a note of an ordinary length', 1 "+
+		"FROM (SELECT %s AS n FROM %s) numbers WHERE n < %d", table, firstID, users, number, tables[1:], n)
 }
