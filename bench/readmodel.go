@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -58,10 +59,10 @@ func init() {
 	register(
 		row{work: "Read model: Get", targets: byHand, sides: modelGetSides},
 		row{work: "Read model: Apply", targets: byHand, sides: modelApplySides},
-		row{work: "Read model: page of 20 by index", targets: map[int]float64{1: 1 / 1.2, 64: 0}, sides: modelListSides},
+		row{work: "Read model: page of 20 by index", targets: map[int]float64{1: 1 / 1.2, 64: 2}, sides: modelListSides},
 		// A feed works on one core while Redis works on another, so these are not pinned.
-		row{work: "Read model: feed, new rows", targets: map[int]float64{1: 5}, inProcess: true, sides: feedSides(1 << 62)},
-		row{work: "Read model: feed, changed rows", targets: map[int]float64{1: 5}, inProcess: true, sides: feedSides(shipments)},
+		row{work: "Read model: feed, 1,000 new rows", targets: map[int]float64{1: 5}, inProcess: true, sides: feedSides(1 << 62)},
+		row{work: "Read model: feed, 1,000 changed rows", targets: map[int]float64{1: 5}, inProcess: true, sides: feedSides(shipments)},
 	)
 }
 
@@ -148,33 +149,65 @@ func (o openLog) Stream(ctx context.Context, _ readmodel.Table, _ string, log re
 	return ctx.Err()
 }
 
-// feedSides writes a row, given as a database's text, with each call. The feed
-// holds at most two batches that Redis has not applied, so its pace is Redis's.
+// rowsPerCall makes the calls between two looks at the clock far more than a feed can hold back.
+const rowsPerCall = 1000
+
+// feedSides writes rows that are given as a database's text. A round can end only
+// after a call that has waited until all its rows are readable.
 func feedSides(ids int) func(*env) []side {
 	return func(e *env) []side {
 		model, client, source := must(NewRedisShipment(e.kit())), e.goRedis(), make(openLog, 1)
 		go func() { check(model.Capture(ctx, readmodel.Capture[Shipment]{Source: source})) }()
 		log, names := <-source, model.Table().Columns
-		var values []readmodel.Value
-		for _, text := range []string{"", "", "in transit", "Parcel Post", "12 Kettle Lane, Teapot Town", "12999", "1.25", "t", "2023-11-14 22:13:20+00", ""} {
-			values = append(values, readmodel.Value{Text: text})
+		rows := make([][]readmodel.Value, rowsPerCall)
+		for i := range rows {
+			for _, text := range []string{"", "", "in transit", "Parcel Post", "12 Kettle Lane, Teapot Town", "12999", "1.25", "t", "2023-11-14 22:13:20+00", ""} {
+				rows[i] = append(rows[i], readmodel.Value{Text: text})
+			}
 		}
+		var last int // the version of the last row
 		next := func(n int) {
-			values[0].Text, values[1].Text, values[9].Text = strconv.Itoa(n%ids), strconv.Itoa(n%ids/shipmentsPerUser), strconv.Itoa(n)
+			for i, values := range rows {
+				last = n*rowsPerCall + i
+				values[0].Text, values[1].Text, values[9].Text = strconv.Itoa(last%ids), strconv.Itoa(last%ids/shipmentsPerUser), strconv.Itoa(last)
+			}
 		}
 		return []side{
 			{"rediskit", func(_, n int) error {
 				next(n)
-				return log.Insert(values)
+				for _, values := range rows {
+					if err := log.Insert(values); err != nil {
+						return err
+					}
+				}
+				if (n+1)%sampleEvery != 0 {
+					return nil
+				}
+				return commitAndAwait(log, model, int64(last%ids), int64(last))
 			}},
 			{"one HSET per row", func(_, n int) error {
 				next(n)
-				fields := make([]any, 0, 2*len(values))
-				for i, name := range names {
-					fields = append(fields, name, values[i].Text)
+				for _, values := range rows {
+					fields := make([]any, 0, 2*len(values))
+					for i, name := range names {
+						fields = append(fields, name, values[i].Text)
+					}
+					if err := client.HSet(ctx, "shipment:"+values[0].Text, fields...).Err(); err != nil {
+						return err
+					}
 				}
-				return client.HSet(ctx, "shipment:"+values[0].Text, fields...).Err()
+				return nil
 			}},
 		}
 	}
+}
+
+func commitAndAwait(log readmodel.Log, model *RedisShipment, id, version int64) error {
+	err := log.Commit(strconv.FormatInt(version, 10), time.Now())
+	for s := (Shipment{}); err == nil && s.Version != version; {
+		if s, err = model.Get(ctx, id); errors.Is(err, readmodel.ErrNotFound) {
+			err = nil
+		}
+	}
+	return err
 }

@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	shardedPartitions = 64
+	// A list asks every partition, so there are no more than the masters of a large Cluster.
+	shardedPartitions = 16
 	slotsPerPartition = 16384 / shardedPartitions
 )
 
@@ -47,7 +48,7 @@ func newLayout(prefix string, sharded bool) (l layout) {
 	return l
 }
 
-// partitionTags has one hash tag in each run of 256 slots, so that masters with
+// partitionTags has one hash tag in each run of 1,024 slots, so that masters with
 // equal shares of the slots get equal shares of the rows.
 var partitionTags = sync.OnceValue(func() []string {
 	tags := make([]string, shardedPartitions)

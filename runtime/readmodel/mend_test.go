@@ -3,6 +3,7 @@ package readmodel_test
 import (
 	"context"
 	"iter"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -84,4 +85,38 @@ func TestCloseEndsASecondEvictionThatWaits(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
 	defer cancel()
 	check(t, kit.Close(ctx))
+}
+
+func TestEveryRowHasItsTurnToBeChecked(t *testing.T) {
+	t.Parallel()
+	const rows = 3000
+	server := redistest.Real(t)
+	db, m := newDatabase(rows), open(server.Kit())
+	capture(t, m.Store, db)
+	check(t, m.WaitReady(t.Context()), server.Client().Del(t.Context(), prefix+"row:1234").Err())
+	redistest.Eventually(t, "the row is back", func() bool { _, err := m.Get(t.Context(), 1234); return err == nil })
+}
+
+func TestRowsWithoutAnIndexAreFoundIfTheUserMayScan(t *testing.T) {
+	t.Parallel()
+	ctx, server, plain := t.Context(), redistest.Real(t), schema()
+	plain.Indexes = nil
+	db, client, m := newDatabase(3), server.Client(), must(readmodel.NewVersioned[int64](server.Kit(), "orders", quick, plain))
+	for _, rule := range []string{"-scan", "+scan"} {
+		check(t, m.Apply(ctx, order{ID: 7}), client.Del(ctx, prefix+"ledger").Err(), client.Do(ctx, "acl", "setuser", "default", rule).Err())
+		if check(t, m.Rebuild(ctx, db.all(ctx))); missing(t, m, 7) != (rule == "+scan") {
+			t.Errorf("with %s the row that is not in the table is missing: %v", rule, missing(t, m, 7))
+		}
+	}
+}
+
+func TestReadsAllocateLittle(t *testing.T) {
+	ctx, s := t.Context(), schema()
+	s.Columns, s.Indexes = slices.Delete(s.Columns, 2, 3), []string{"user_id"}
+	m := must(readmodel.New(redistest.Real(t).Kit(), "orders", quick, s))
+	check(t, m.Rebuild(ctx, newDatabase(20*users).all(ctx)))
+	const perRow = 5 // go-redis makes a command, a slice and the three values
+	if n := testing.AllocsPerRun(100, func() { list(ctx, m, 1, readmodel.Page{}) }); n > 20*perRow+80 {
+		t.Errorf("a page of 20 rows made %v allocations", n)
+	}
 }

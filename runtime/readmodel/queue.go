@@ -13,7 +13,7 @@ const (
 	batchRows  = 256
 	batchBytes = 1 << 20
 	// queueRows go in one pipeline, so that Redis seldom waits for the feed.
-	queueRows = 8 * batchRows
+	queueRows = 4 * batchRows
 )
 
 // saveEvery spaces out checkpoints, which a busy log would otherwise ask for with every batch.

@@ -78,13 +78,14 @@ func (c *Column[T]) read(v Value, row *T) error {
 
 // mapping is a checked Schema, with positions in place of names.
 type mapping[T any] struct {
-	table   string
-	columns []Column[T]
-	names   []string
-	key     []int
-	version int // -1 if there is none
-	indexes []int
-	flat    bool // a reply can give "" for a missing field, which is faster to read
+	table    string
+	columns  []Column[T]
+	names    []string
+	key      []int
+	version  int // -1 if there is none
+	indexes  []int
+	nullable bool // some column is
+	flat     bool // a reply can give "" for a missing field, which is faster to read
 }
 
 func (s *Schema[K, T]) check() (m mapping[T], err error) {
@@ -93,7 +94,7 @@ func (s *Schema[K, T]) check() (m mapping[T], err error) {
 		if c.name == "" || slices.Contains(m.names, c.name) {
 			return m, fmt.Errorf("the column name %q is empty or used twice", c.name)
 		}
-		m.names = append(m.names, c.name)
+		m.names, m.nullable = append(m.names, c.name), m.nullable || c.nullable
 	}
 	switch {
 	case len(s.Key) == 0 || s.SetKey == nil:

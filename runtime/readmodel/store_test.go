@@ -127,7 +127,7 @@ func TestClusterSpreadsRowsAndPagesASkewedIndex(t *testing.T) {
 	var rows, skewed []order
 	for id := range int64(3000) {
 		o := order{ID: id}
-		if client.ClusterKeySlot(ctx, fmt.Sprint(id)).Val() < 256 { // all in the first partition
+		if client.ClusterKeySlot(ctx, fmt.Sprint(id)).Val() < 1024 { // all in the first partition
 			o.UserID = 1
 			skewed = append(skewed, o)
 		}
@@ -142,7 +142,7 @@ func TestClusterSpreadsRowsAndPagesASkewedIndex(t *testing.T) {
 	if got := list(ctx, m.Store, 1, readmodel.Page{}); !slices.Equal(got, skewed) {
 		t.Errorf("got %d rows, want %d", len(got), len(skewed))
 	}
-	if key := fmt.Sprint(prefix, "{p68}:row:", skewed[0].ID); client.Exists(ctx, key).Val() != 1 {
+	if key := fmt.Sprint(prefix, "{p60}:row:", skewed[0].ID); client.Exists(ctx, key).Val() != 1 {
 		t.Errorf("%s is missing; there is %v", key, redistest.Dial(t, server.Nodes[0].Addr).Keys(ctx, fmt.Sprint("*:row:", skewed[0].ID)).Val())
 	}
 	replicas := redis.NewClusterClient(&redis.ClusterOptions{Addrs: server.Addrs(), ReadOnly: true})
@@ -316,6 +316,30 @@ func TestRoundTrips(t *testing.T) {
 			t.Errorf("%s took %d round trips, want about %d", c.name, trips.Load()-before, c.want)
 		}
 	}
+}
+
+func TestEmptyZeroAndNullStayApart(t *testing.T) {
+	t.Parallel()
+	type row struct {
+		ID      string
+		Count   *int64
+		Version int64
+	}
+	columns := []readmodel.Column[row]{
+		readmodel.Field("id", readmodel.String, func(r *row) *string { return &r.ID }),
+		readmodel.Optional("count", readmodel.Int, func(r *row) **int64 { return &r.Count }),
+		readmodel.Field("version", readmodel.Int, func(r *row) *int64 { return &r.Version }),
+	}
+	redistest.Each(t, func(t *testing.T, server *redistest.Server) {
+		m := must(readmodel.NewVersioned[int64](server.Kit(), "rows", quick, readmodel.Schema[string, row]{
+			Columns: columns, Key: []string{"id"}, SetKey: func(r *row, id string) { r.ID = id }, Version: "version",
+		}))
+		want := map[string]row{"": {}, "a": {ID: "a", Count: new(int64(0))}}
+		check(t, m.Apply(t.Context(), want[""]), m.Apply(t.Context(), want["a"]))
+		if got := must(m.GetMany(t.Context(), []string{"", "a", "b"})); !reflect.DeepEqual(got, want) {
+			t.Errorf("got %+v", got)
+		}
+	})
 }
 
 func TestBadSchemas(t *testing.T) {

@@ -20,26 +20,32 @@ const widestCall = 64
 
 // newWriteScript returns write.lua with the model's own values in it.
 func (m *mapping[T]) newWriteScript(tombstones time.Duration) *hub.Script {
+	lifetime := (tombstones + time.Millisecond - 1).Milliseconds()
 	if m.version < 0 {
-		return writeScript(m.names, -1) // only a feed writes, and it does so in order
+		lifetime = -1 // only a feed writes, and it does so in order
 	}
-	return writeScript(m.names, (tombstones + time.Millisecond - 1).Milliseconds())
+	masks := "0"
+	if m.nullable {
+		masks = "1"
+	}
+	return writeScript(m.names, masks, lifetime)
 }
 
-func writeScript(columns []string, lifetime int64) *hub.Script {
+func writeScript(columns []string, masks string, lifetime int64) *hub.Script {
 	var names, pairs []string
 	for c, column := range columns {
 		var name []byte
 		for i := range len(column) {
 			name = fmt.Appendf(name, `\%03d`, column[i]) // so that any name stays text
 		}
-		names, pairs = append(names, fmt.Sprintf("'%s'", name)), append(pairs, fmt.Sprintf("'%s', ARGV[at + %d]", name, c+2))
+		names, pairs = append(names, fmt.Sprintf("'%s'", name)), append(pairs, fmt.Sprintf("'%s', ARGV[at + %d]", name, c+1))
 	}
 	row := strings.Join(pairs, ", ")
 	if len(columns) > widestCall {
 		row = "unpack({" + row + "})"
 	}
-	values := strings.NewReplacer("WIDTH", strconv.Itoa(len(columns)), "NAMES", strings.Join(names, ", "), "ROW", row, "LIFETIME", strconv.FormatInt(lifetime, 10))
+	values := strings.NewReplacer("WIDTH", strconv.Itoa(len(columns)), "MASKS", masks,
+		"NAMES", strings.Join(names, ", "), "ROW", row, "LIFETIME", strconv.FormatInt(lifetime, 10))
 	return hub.NewScript(values.Replace(writeSource)).Repeatable()
 }
 
@@ -70,7 +76,7 @@ type write struct {
 	size      int
 	position  uint64 // in the log; zero for what does not come from one
 	key, id   string
-	args      []string // the record and, for a put, the mask and the values
+	args      []string // the record and, for a put, the values and the mask
 }
 
 // encoder gathers the pieces of a write, so that they share one allocation.
@@ -120,9 +126,6 @@ func (s *Store[K, T]) encode(state byte, row *T) (w write, err error) {
 	for i, end := range e.ends {
 		w.args[i], start = text[start:end], end
 	}
-	if len(e.mask) > 0 {
-		w.args[1] = string(e.mask)
-	}
 	return w, nil
 }
 
@@ -135,7 +138,6 @@ func (m *mapping[T]) encodeLive(e *encoder, row *T, id []byte) (err error) {
 		e.text = append(append(append(m.appendRank(e.text, row, id), ' '), id...), '\n')
 	}
 	e.cut()
-	e.cut() // the place of the mask
 	for i := range m.columns {
 		switch e.text, err = m.columns[i].format(e.text, row); {
 		case err == nil:
@@ -147,6 +149,10 @@ func (m *mapping[T]) encodeLive(e *encoder, row *T, id []byte) (err error) {
 		default:
 			return fmt.Errorf("column %s: %w", m.names[i], err)
 		}
+		e.cut()
+	}
+	if m.nullable {
+		e.text = append(e.text, e.mask...)
 		e.cut()
 	}
 	return nil

@@ -1,17 +1,18 @@
 -- Writes and deletes rows of one partition, with their records and index entries.
 --
--- The model writes its own values in place of four names, which saves each call as many arguments:
+-- The model writes its own values in place of five names, which saves each call as many arguments:
 --   WIDTH     the number of its columns
+--   MASKS     1 if any of them can be NULL, else 0
 --   NAMES     their names
---   ROW       each name and its value: 'id', ARGV[at + 2], 'user_id', ARGV[at + 3], ...
+--   ROW       each name and its value: 'id', ARGV[at + 1], 'user_id', ARGV[at + 2], ...
 --   LIFETIME  how long tombstones last in ms: 0 is for ever, and -1 leaves none
 --
 -- KEYS     the ledger, the index, the graves, then the key of each row
 -- ARGV[1]  the number of the feed's arguments, which is 0 for a dual write
 -- then     the feed's token, the number of its step, and notes for the ledger as field
 --          and value; the id of each row; and for each row its record. The record of a
---          live row is followed by a mask with "0" for each NULL column ("" if there is
---          none), and by the values.
+--          live row is followed by its values and, with MASKS, by a mask with "0" for
+--          each NULL column ("" if there is none).
 -- Reply    1, or 0 if the feed no longer owns the partition as it left it
 --
 -- A record is a state, a version of 21 digits, and the row's index entries, each ended
@@ -27,7 +28,7 @@ local CHECK = 63                   -- ?: nothing, unless Redis has lost a part o
 local call, try, byte, sub, find = redis.call, redis.pcall, string.byte, string.sub, string.find
 local KEYS, ARGV, unpack, type = KEYS, ARGV, unpack, type
 local ledger, index, graves = KEYS[1], KEYS[2], KEYS[3]
-local ids, count, width, lifetime = 1 + ARGV[1], #KEYS - 3, WIDTH, LIFETIME
+local ids, count, width, masks, lifetime = 1 + ARGV[1], #KEYS - 3, WIDTH, MASKS, LIFETIME
 local feed = ids > 1
 
 if feed then
@@ -77,11 +78,11 @@ for i = 1, count do
     end
     if wins then
       if unseen then call('DEL', key) end -- it may have columns that the model has dropped
-      local mask, row, nulls = ARGV[at + 1], nil, nil
+      local mask, row, nulls = masks == 1 and ARGV[at + width + 1] or '', nil, nil
       if mask ~= '' then
         row, nulls = {}, {}
         for c, name in ipairs({NAMES}) do
-          if byte(mask, c) == 48 then nulls[#nulls + 1] = name else row[#row + 1], row[#row + 2] = name, ARGV[at + 1 + c] end
+          if byte(mask, c) == 48 then nulls[#nulls + 1] = name else row[#row + 1], row[#row + 2] = name, ARGV[at + c] end
         end
       end
       -- HSET is the first write, since Redis holds a script to maxmemory only until it has made one.
@@ -96,7 +97,7 @@ for i = 1, count do
     elseif feed and unseen then -- the stored row is newer, and must survive the sweep
       new, reindex = sync .. sub(old, 7), true
     end
-    at = at + 1 + width
+    at = at + width + masks
   elseif state == DELETE then
     -- Only the log knows which of the rows with a reused key a dual write means.
     if not old or (was == REUSED and feed) or (was ~= REUSED and sub(record, 2) >= sub(old, 8, 28)) then
