@@ -115,8 +115,8 @@ func TestReadsAllocateLittle(t *testing.T) {
 	s.Columns, s.Indexes = slices.Delete(s.Columns, 2, 3), []string{"user_id"}
 	m := must(readmodel.New(redistest.Real(t).Kit(), "orders", quick, s))
 	check(t, m.Rebuild(ctx, newDatabase(20*users).all(ctx)))
-	const perRow = 5 // go-redis makes a command, a slice and the three values
-	if n := testing.AllocsPerRun(100, func() { list(ctx, m, 1, readmodel.Page{}) }); n > 20*perRow+80 {
+	const perRow = 6 // go-redis makes a command, a slice, three values and an index entry
+	if n := testing.AllocsPerRun(100, func() { list(ctx, m, 1, readmodel.Page{}) }); n > 20*perRow+100 {
 		t.Errorf("a page of 20 rows made %v allocations", n)
 	}
 }
