@@ -240,6 +240,9 @@ func (r *RedisStore) AddOrder(ctx context.Context, user, item string, quantity i
 	if err := r.addOrderLimit.Take(ctx, user); err != nil {
 		return Order{}, err
 	}
+	if err := r.orderModel.CanProject(ctx); err != nil {
+		return Order{}, err
+	}
 	result, err := func(ctx context.Context) (Order, error) {
 		result, err := r.inner.AddOrder(ctx, user, item, quantity)
 		if err == nil {

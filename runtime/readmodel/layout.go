@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	shardedPartitions = 64
+	// A list asks every partition, so there are no more than the masters of a large Cluster.
+	shardedPartitions = 16
 	slotsPerPartition = 16384 / shardedPartitions
 )
 
@@ -29,6 +30,7 @@ type partition struct {
 
 // layout names the keys of one model.
 type layout struct {
+	prefix     string // of all of them
 	partitions []partition
 	leader     string
 }
@@ -42,11 +44,11 @@ func newLayout(prefix string, sharded bool) (l layout) {
 		at := prefix + tag
 		l.partitions = append(l.partitions, partition{rows: at + "row:", ledger: at + "ledger", index: at + "index", graves: at + "graves"})
 	}
-	l.leader = prefix + tags[0] + "leader"
+	l.prefix, l.leader = prefix, prefix+tags[0]+"leader"
 	return l
 }
 
-// partitionTags has one hash tag in each run of 256 slots, so that masters with
+// partitionTags has one hash tag in each run of 1,024 slots, so that masters with
 // equal shares of the slots get equal shares of the rows.
 var partitionTags = sync.OnceValue(func() []string {
 	tags := make([]string, shardedPartitions)

@@ -78,12 +78,14 @@ func (c *Column[T]) read(v Value, row *T) error {
 
 // mapping is a checked Schema, with positions in place of names.
 type mapping[T any] struct {
-	table   string
-	columns []Column[T]
-	names   []string
-	key     []int
-	version int // -1 if there is none
-	indexes []int
+	table    string
+	columns  []Column[T]
+	names    []string
+	key      []int
+	version  int // -1 if there is none
+	indexes  []int
+	nullable bool // some column is
+	flat     bool // a reply can give "" for a missing field, which is faster to read
 }
 
 func (s *Schema[K, T]) check() (m mapping[T], err error) {
@@ -92,7 +94,7 @@ func (s *Schema[K, T]) check() (m mapping[T], err error) {
 		if c.name == "" || slices.Contains(m.names, c.name) {
 			return m, fmt.Errorf("the column name %q is empty or used twice", c.name)
 		}
-		m.names = append(m.names, c.name)
+		m.names, m.nullable = append(m.names, c.name), m.nullable || c.nullable
 	}
 	switch {
 	case len(s.Key) == 0 || s.SetKey == nil:
@@ -100,6 +102,7 @@ func (s *Schema[K, T]) check() (m mapping[T], err error) {
 	case len(m.names) > maxColumns:
 		return m, fmt.Errorf("the schema has %d columns; the limit is %d", len(m.names), maxColumns)
 	}
+	m.flat = emptyMeansMissing(m.columns)
 	if m.key, err = m.find(s.Key...); err != nil {
 		return m, err
 	}
@@ -110,6 +113,21 @@ func (s *Schema[K, T]) check() (m mapping[T], err error) {
 		return m, fmt.Errorf("the version %q must be a column that holds an integer or a time", s.Version)
 	}
 	return m, nil
+}
+
+// emptyMeansMissing reports whether a row is the same, and still found, without its empty fields.
+func emptyMeansMissing[T any](columns []Column[T]) (found bool) {
+	for _, c := range columns {
+		switch strings.TrimPrefix(c.kind, "*") {
+		case "int", "float", "bool", "time", "json": // never empty
+			found = found || !c.nullable
+		default:
+			if c.kind != "string" {
+				return false
+			}
+		}
+	}
+	return found
 }
 
 func (m *mapping[T]) find(names ...string) (positions []int, err error) {
