@@ -27,6 +27,7 @@ func init() {
 			{Name: "notfound", Kind: KindErrors, Help: "the error variable for an absent key, if the cache line names none"},
 			{Name: "ignore", Kind: KindList, Help: "without a cache line: parameters that are no part of the key"},
 			{Name: "add", Kind: KindTarget, Help: "on a write: the keys that it creates"},
+			{Name: "rejected", Kind: KindErrors, Help: "with a key from the result: more errors which mean that no row was written"},
 		},
 		Check:        checkBloom,
 		CheckPackage: linkBloom,
@@ -55,10 +56,17 @@ type BloomWrite struct {
 	Targets []*Target
 	// Unknown says that some key is certain only after the call.
 	Unknown bool
+	// FromResult says that an error can hide such a key, unless it is among Rejected.
+	FromResult bool
+	Rejected   []ErrorMatch
 }
 
 // BloomAdd is a checked bloom add= line. It takes effect through [Bloom.Writes].
-type BloomAdd struct{ Targets []*Target }
+type BloomAdd struct {
+	Targets []*Target
+
+	rejected []ErrorMatch
+}
 
 // Layer implements [Spec].
 func (*Bloom) Layer() Layer { return LayerBloom }
@@ -100,6 +108,7 @@ func checkBloom(d *Directive) Spec {
 		return checkBloomAdd(d)
 	}
 	m := d.Method
+	d.Forbid("without add=", "rejected")
 	switch {
 	case Find[*Bloom](m.Directives) != nil:
 		d.Errorf("%s has a filter already; put all its options on one line", m.Name)
@@ -131,10 +140,10 @@ func (b *Bloom) checkSize(d *Directive) {
 }
 
 func checkBloomAdd(d *Directive) Spec {
-	d.allowOnly("with add=, which takes its settings from the read", "add")
+	d.allowOnly("with add=, which takes its settings from the read", "add", "rejected")
 	d.RequireError()
 	d.declareWith()
-	a := new(BloomAdd)
+	a := &BloomAdd{rejected: d.Errors("rejected")}
 	for _, v := range d.List("add") {
 		if t := d.CheckTarget(v, AfterCall); t != nil {
 			a.Targets = append(a.Targets, t)

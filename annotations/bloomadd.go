@@ -75,10 +75,14 @@ func (b *Bloom) findWrites(read *Method) {
 				if t.reaches(read, iface) && !repeated {
 					w.Targets = append(w.Targets, t)
 					w.Unknown = w.Unknown || slices.ContainsFunc(t.Exprs(), (*Expr).mayChange)
+					w.FromResult = w.FromResult || slices.ContainsFunc(t.Exprs(), (*Expr).UsesResults)
 				}
 			}
 			if len(w.Targets) == 0 {
 				continue
+			}
+			for _, add := range Specs[*BloomAdd](m.Directives) {
+				w.Rejected = append(w.Rejected, add.rejected...)
 			}
 			// A write-behind call returns before the inner method could assign anything.
 			w.Unknown = w.Unknown && Find[*WriteBehind](m.Directives) == nil

@@ -826,7 +826,7 @@ func NewRedisLocalUsers(kit *rediskit.Kit, inner LocalUsers, options ...func(*Re
 	if kit == nil {
 		return nil, errors.New("NewRedisLocalUsers: kit is nil")
 	}
-	if inner == nil {
+	if rediskit.IsNil(inner) {
 		return nil, errors.New("NewRedisLocalUsers: inner is nil")
 	}
 	var cfg RedisLocalUsersConfig
@@ -1185,7 +1185,7 @@ func NewRedisFlushed(kit *rediskit.Kit, inner Flushed, options ...func(*RedisFlu
 	if kit == nil {
 		return nil, errors.New("NewRedisFlushed: kit is nil")
 	}
-	if inner == nil {
+	if rediskit.IsNil(inner) {
 		return nil, errors.New("NewRedisFlushed: inner is nil")
 	}
 	var cfg RedisFlushedConfig
@@ -1533,7 +1533,7 @@ func NewRedisShapes(kit *rediskit.Kit, inner Shapes, options ...func(*RedisShape
 	if kit == nil {
 		return nil, errors.New("NewRedisShapes: kit is nil")
 	}
-	if inner == nil {
+	if rediskit.IsNil(inner) {
 		return nil, errors.New("NewRedisShapes: inner is nil")
 	}
 	var cfg RedisShapesConfig
@@ -1844,7 +1844,7 @@ func NewRedisLocalShapes(kit *rediskit.Kit, inner LocalShapes, options ...func(*
 	if kit == nil {
 		return nil, errors.New("NewRedisLocalShapes: kit is nil")
 	}
-	if inner == nil {
+	if rediskit.IsNil(inner) {
 		return nil, errors.New("NewRedisLocalShapes: inner is nil")
 	}
 	var cfg RedisLocalShapesConfig

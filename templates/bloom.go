@@ -125,10 +125,13 @@ func (f *filter) addFrom(m *method, write *annotations.BloomWrite) {
 	}
 	m.wrap(annotations.LayerBloom, func(c *call) {
 		list := keyList{c, f.read, write.Targets, c.w.typeOf(f.read.keyType), func(k jen.Code) jen.Code { return k }}
-		if write.Unknown {
-			c.returnPacked(jen.Qual(bloomPath, "WriteUnknown").Call(c.ctx(), own, list.after(), c.closure()))
-		} else {
+		switch {
+		case !write.Unknown:
 			c.returnPacked(jen.Qual(bloomPath, "Write").Call(c.ctx(), own, list.before(), c.closure()))
+		case write.FromResult:
+			c.returnPacked(jen.Qual(bloomPath, "WriteResult").Call(c.ctx(), own, c.w.errorMatcher(write.Rejected), list.after(), c.closure()))
+		default:
+			c.returnPacked(jen.Qual(bloomPath, "WriteUnknown").Call(c.ctx(), own, list.after(), c.closure()))
 		}
 	})
 }

@@ -2,7 +2,7 @@
 //
 // A [Filter] is a bloom filter in a plain Redis bitmap, shared by all instances.
 // It never calls a key absent that was written through [Write] or
-// [WriteUnknown], or seen by the last [Filter.Rebuild]. Whenever it
+// [WriteUnknown] or [WriteResult], or seen by the last [Filter.Rebuild]. Whenever it
 // cannot be sure of that, it lets every key through.
 package bloom
 

@@ -50,12 +50,20 @@ func (f *Filter[K]) keepAdding(ctx context.Context, hashes []byte) (done func())
 	return hold.Release
 }
 
-// WriteUnknown is [Write] for keys that are known only afterwards, such as ids
-// that the database assigns. It records an intent, runs write and adds the keys
-// of its result, also after an error. If write panics, times out or is
-// cancelled, its row may exist under a key that nobody knows: the intent lapses,
-// and the filter is off until the next rebuild.
-func WriteUnknown[K, R any](ctx context.Context, f *Filter[K], keys func(R) []K, write func(context.Context) (R, error)) (result R, err error) {
+// WriteUnknown is [Write] for keys that write may assign, as through a pointer.
+// It records an intent, runs write and adds the keys, also after an error. If
+// write panics, times out or is cancelled, its row may exist under a key that
+// nobody knows: the intent lapses, and the filter is off until the next rebuild.
+func WriteUnknown[K, R any](ctx context.Context, f *Filter[K], keys func(R) []K, write func(context.Context) (R, error)) (R, error) {
+	return WriteResult(ctx, f, func(error) bool { return true }, keys, write)
+}
+
+// WriteResult is [WriteUnknown] for keys that only write's result tells, such as
+// ids that the database assigns. An error may come in place of the key of a row
+// that was written, so the intent also lapses after one, unless it is known to
+// mean that nothing was: a broken constraint, a refusal by the kit, or one that
+// the optional rejected accepts.
+func WriteResult[K, R any](ctx context.Context, f *Filter[K], rejected func(error) bool, keys func(R) []K, write func(context.Context) (R, error)) (result R, err error) {
 	intent := f.intents.Begin(ctx)
 	token, hold, err := f.open(ctx)
 	intent.End(hub.OutcomeOf(err))
@@ -69,7 +77,7 @@ func WriteUnknown[K, R any](ctx context.Context, f *Filter[K], keys func(R) []K,
 	if call.From(ctx).Tx != nil {
 		f.keepAdding(ctx, hashes)()
 	}
-	if call.OutcomeOf(ctx, err) != call.Uncertain {
+	if f.accountedFor(ctx, err, rejected) {
 		add := func(ctx context.Context) error { return f.close(ctx, token, hashes) }
 		if failure := f.adds.Do(context.WithoutCancel(ctx), add); failure != nil {
 			f.reportFailure(failure)
@@ -77,6 +85,18 @@ func WriteUnknown[K, R any](ctx context.Context, f *Filter[K], keys func(R) []K,
 		}
 	}
 	return result, err
+}
+
+// accountedFor reports whether a write that ended with err has left no row under an unknown key.
+func (f *Filter[K]) accountedFor(ctx context.Context, err error, rejected func(error) bool) bool {
+	if outcome := call.OutcomeOf(ctx, err); outcome != call.Failed {
+		return outcome == call.Succeeded
+	}
+	if rejected != nil && rejected(err) || call.IsMistake(err) || errors.Is(err, call.ErrRefused) {
+		return true
+	}
+	f.hub.Report(eventOff, f.name, fmt.Errorf("a write failed and may have left a row; if this error never does, list it in rejected=: %w", err))
+	return false
 }
 
 // open records an intent, and renews it until the hold is released.

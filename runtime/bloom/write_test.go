@@ -2,8 +2,10 @@ package bloom_test
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -46,6 +48,20 @@ func TestAFailedWriteLeavesTheFilterOn(t *testing.T) {
 		t.Fatal(err)
 	}
 	expectAbsent(t, f, 7, true)
+}
+
+func TestAnErrorInPlaceOfAResultHidesNoRow(t *testing.T) {
+	t.Parallel()
+	invalid := errors.New("the name is empty")
+	for failure, mayHaveWritten := range map[error]bool{errors.New("the row is saved, but no mail was sent"): true, invalid: false, sql.ErrNoRows: false} {
+		f := built(t, redistest.Embedded(t).Kit(), 1)
+		_, err := bloom.WriteResult(t.Context(), f, func(err error) bool { return errors.Is(err, invalid) }, slices.Clone,
+			func(context.Context) ([]int, error) { return nil, failure })
+		if !errors.Is(err, failure) {
+			t.Fatal(err)
+		}
+		expectAbsent(t, f, 7, !mayHaveWritten)
+	}
 }
 
 func TestChildDiesAfterItsCommit(t *testing.T) {
