@@ -20,6 +20,16 @@ type Batch[ID comparable, E, K, V any] struct {
 // Same is the Key, Wrap or Unwrap of a batch that needs no conversion.
 func Same[T any](v T) T { return v }
 
+// collect returns an empty result, and a function that adds a value to it unless that means not-found.
+func (b Batch[ID, E, K, V]) collect(m *Method[K, V], size int) (results map[ID]E, keep func(ID, V)) {
+	results = make(map[ID]E, size)
+	return results, func(id ID, value V) {
+		if !m.spec.missing(value) {
+			results[id] = b.Unwrap(value)
+		}
+	}
+}
+
 // GetMany returns the found results for ids from m's entries, and calls load
 // once for those that are missing. Only if another caller was loading some of
 // them, and failed, is load called again. Ids that load leaves out are cached
@@ -47,12 +57,7 @@ func getMany[ID comparable, E, K, V any](
 	load func(ctx context.Context, missing []ID) (map[ID]E, error),
 ) (map[ID]E, call.Source, error) {
 	info := call.From(ctx)
-	results := make(map[ID]E, len(ids))
-	keep := func(id ID, value V) {
-		if !m.spec.missing(value) {
-			results[id] = batch.Unwrap(value)
-		}
-	}
+	results, keep := batch.collect(m, len(ids))
 	lookups, ok := locateAll(ctx, m, batch.Key, ids, keep)
 	if !ok {
 		defer info.Record(call.Inner)
@@ -106,12 +111,7 @@ func getMany[ID comparable, E, K, V any](
 // StaleMany is [Method.Stale] for a batch. It answers for all of the ids or for
 // none, since one that is left out means not found.
 func StaleMany[ID comparable, E, K, V any](ctx context.Context, m *Method[K, V], batch Batch[ID, E, K, V], ids []ID) (map[ID]E, bool) {
-	results := make(map[ID]E, len(ids))
-	keep := func(id ID, value V) {
-		if !m.spec.missing(value) {
-			results[id] = batch.Unwrap(value)
-		}
-	}
+	results, keep := batch.collect(m, len(ids))
 	lookups, ok := locateAll(ctx, m, batch.Key, ids, keep)
 	if !ok {
 		return nil, false

@@ -64,6 +64,9 @@ func (l *lane) open(t *trip) *trip {
 
 // flights returns how many trips may be in flight at once.
 func (l *lane) flights() int {
+	if l.fastest >= flightSpacing && l.crowd <= fewCallers { // the time goes on the wire, so waiting would gain nothing
+		return maxInFlight
+	}
 	return min(max(minInFlight, int(l.fastest/flightSpacing)), maxInFlight)
 }
 
