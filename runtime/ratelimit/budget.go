@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
 	"github.com/rediskitgen/rediskit/runtime/key"
 )
@@ -17,6 +19,8 @@ const (
 	recheckPause = time.Second
 	// outageRetry is the RetryAfter of the Deny policy.
 	outageRetry = time.Second
+	// partitions is how many of a Cluster's slots a limit uses. Only callers in one slot can share a script.
+	partitions = 16
 )
 
 var (
@@ -29,7 +33,8 @@ type budget struct {
 	hub    *hub.Hub
 	name   string
 	prefix string
-	cfg    Config // without Wait and Outage, which each limiter has for itself
+	tags   []string // of the partitions; nil but on a Cluster
+	cfg    Config   // without Wait and Outage, which each limiter has for itself
 	ledger *ledger
 	peers  *headcount
 
@@ -66,6 +71,9 @@ func budgetOf(h *hub.Hub, name string, cfg Config) *budget {
 	id := fmt.Sprintf("%s:%v:%v", key.Escape(nil, name), cfg.Algorithm, cfg.Rate.Per)
 	return hub.Shared(h, fmt.Sprint(id, cfg), func() *budget {
 		b := &budget{hub: h, name: name, prefix: h.Prefix() + "~limit:" + id + ":", cfg: cfg, callers: callersOf(h)}
+		for i := 0; i < partitions && h.OnCluster(); i++ {
+			b.tags = append(b.tags, fmt.Sprintf("{%04x%x}", uint16(xxhash.Sum64String(id)), i))
+		}
 		b.peers = headcountOf(h, h.Prefix()+"~instances:"+id)
 		h.SetGauge(b, b.gauge)
 		b.ledger = newLedger(h, cfg, b.peers, b.deposit)
@@ -80,7 +88,11 @@ func (b *budget) keyOf(by string) string {
 	if by == "" {
 		return b.prefix
 	}
-	return string(key.String(append(make([]byte, 0, 256), b.prefix...), by))
+	text := key.String(append(make([]byte, 0, 256), b.prefix...), by)
+	if b.tags != nil {
+		text = append(text, b.tags[xxhash.Sum64String(by)%partitions]...)
+	}
+	return string(text)
 }
 
 // decide fills in the ticket's verdict, asking Redis only if it must. An error means that Redis gave no answer.

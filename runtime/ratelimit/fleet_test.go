@@ -12,6 +12,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/rediskitgen/rediskit/internal/redistest"
+	"github.com/rediskitgen/rediskit/runtime/internal/hub"
 	"github.com/rediskitgen/rediskit/runtime/rediskit"
 )
 
@@ -61,6 +62,21 @@ func TestRESP2(t *testing.T) {
 func TestCluster(t *testing.T) {
 	t.Parallel()
 	admitsExactly(t, redistest.Cluster(t).Kit)
+}
+
+func TestAClustersCallersShareAFewSlots(t *testing.T) {
+	t.Parallel()
+	l, err := New(redistest.Cluster(t).Kit(), "spread", Config{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	slots := map[int]bool{}
+	for i := range 1000 {
+		slots[hub.Slot(l.budget.keyOf(fmt.Sprint("{caller}", i)))] = true
+	}
+	if len(slots) != partitions {
+		t.Errorf("1,000 callers are in %d slots", len(slots))
+	}
 }
 
 func TestRingSpreadsCallersOverItsShards(t *testing.T) {

@@ -51,6 +51,9 @@ func (h *Hub) Tags() []string {
 // Sharded reports whether keys may be on different servers.
 func (h *Hub) Sharded() bool { return h.shards != nil }
 
+// OnCluster reports whether one command can only reach keys of one slot.
+func (h *Hub) OnCluster() bool { return h.slotted }
+
 // OnRing reports whether the client is a Ring, whose keys move when a shard fails.
 func (h *Hub) OnRing() bool { return h.shards != nil && !h.slotted }
 
