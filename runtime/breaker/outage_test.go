@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"strconv"
 	"testing"
 	"time"
 
@@ -98,6 +99,15 @@ func TestLostReplyCountsOnce(t *testing.T) {
 	})
 	repeat(t, b, 1, errBroken)
 	proxy.LoseReplies(nil)
+	counted := 0
+	for field, value := range s.Client().HGetAll(t.Context(), key).Val() {
+		if n, _ := strconv.Atoi(value); field[0] == 'f' {
+			counted += n
+		}
+	}
+	if counted != 2 {
+		t.Errorf("Redis has %d failures, want 2", counted)
+	}
 	repeat(t, other, 1, errBroken)
 	wantRefusal(t, other)
 }

@@ -133,6 +133,45 @@ func TestCallerLeavesWhileItsResultIsRecorded(t *testing.T) {
 	wantReceipt(t, newMethod(t, s.Kit(), idempotent.Config{}), b, 1)
 }
 
+func TestMessagesThatArriveLateChangeNothing(t *testing.T) {
+	t.Parallel()
+	redistest.Each(t, func(t *testing.T, s *redistest.Server) {
+		ctx, m := t.Context(), newMethod(t, s.Kit(), idempotent.Config{})
+		m.SetLeaseLife(time.Hour)
+		taken := func(took bool, err error) bool {
+			must(t, err)
+			return took
+		}
+		switch {
+		case !taken(m.Write(ctx, order.ID, "first", idempotent.Failed)):
+			t.Error("a call could not withdraw before its claim arrived")
+		case taken(m.Write(ctx, order.ID, "first", idempotent.Processing)), taken(m.Renew(ctx, order.ID, "first")):
+			t.Error("a call that had withdrawn was revived")
+		case !taken(m.Write(ctx, order.ID, "second", idempotent.Processing)):
+			t.Error("a repeat could not claim the request")
+		case taken(m.Renew(ctx, order.ID, "first")), taken(m.Write(ctx, order.ID, "first", idempotent.Failed)):
+			t.Error("the first call took the request from the second")
+		}
+	})
+}
+
+func TestCallWhoseContextEndedCanBeResolvedAtOnce(t *testing.T) {
+	t.Parallel()
+	s := redistest.Real(t)
+	proxy := s.Proxy()
+	m, other := newMethod(t, redistest.Kit(t, redistest.Dial(t, proxy.Addr)), idempotent.Config{}), newMethod(t, s.Kit(), idempotent.Config{})
+	ctx, cancel := context.WithCancel(t.Context())
+	_, _ = m.Call(ctx, order, func(context.Context) (*receipt, error) {
+		proxy.LoseReplies(func([]byte) bool {
+			time.Sleep(100 * time.Millisecond) // which a call that did not wait would not outlast
+			return false
+		})
+		cancel()
+		return nil, ctx.Err()
+	})
+	must(t, other.Resolve(t.Context(), order.ID, &receipt{1}, nil))
+}
+
 func TestLostRepliesChangeNothing(t *testing.T) {
 	t.Parallel()
 	s := redistest.Real(t)
@@ -166,7 +205,7 @@ func TestDurability(t *testing.T) {
 		wantRefusal(t, m, order, c.want)
 	}
 
-	s, b := redistest.Real(t, "--appendonly", "yes"), new(bank)
+	s, b := redistest.Real(t, "--appendonly", "yes", "--appendfsync", "always"), new(bank)
 	for range 2 {
 		m, err := idempotent.New[*receipt](s.Kit(), "Charge", idempotent.Config{})
 		must(t, err)
