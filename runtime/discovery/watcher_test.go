@@ -192,6 +192,23 @@ func TestAnInstanceThatDiesWithRedisLeavesALeaseLater(t *testing.T) {
 	}
 }
 
+func TestJoiningAndLeavingAreAnnounced(t *testing.T) {
+	t.Parallel()
+	redistest.Each(t, func(t *testing.T, s *redistest.Server) {
+		sub := s.Client().Subscribe(t.Context(), listKey)
+		defer sub.Close()
+		must(sub.Receive(t.Context()))
+		check(t, register(s.Kit(), "a").Close(t.Context()))
+		messages := sub.Channel()
+		if join := redistest.Receive(t, messages).Payload; join != "" {
+			t.Fatalf("the first message is %q, which is no join", join)
+		}
+		if redistest.Receive(t, messages).Payload == "" {
+			t.Error("the goodbye has no token")
+		}
+	})
+}
+
 func TestChangesArriveWithoutAnnouncements(t *testing.T) {
 	t.Parallel()
 	s := redistest.Embedded(t)
