@@ -13,6 +13,21 @@ import (
 	"github.com/rediskitgen/rediskit/runtime/ratelimit"
 )
 
+// Without options, spans and metrics go to the global providers.
+func Example() {
+	kit, closeAll, err := embedded.Open("", "shop")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer func() { _ = closeAll() }()
+
+	stop, err := otel.Instrument(kit)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer stop()
+}
+
 func ExampleInstrument() {
 	kit, closeAll, err := embedded.Open("", "shop")
 	if err != nil {

@@ -14,12 +14,12 @@ import (
 
 // gauges are the instruments that are read at each collection.
 type gauges struct {
-	events, up, roundTrip, outages       metric.Float64Observable
-	connections, waits, timeouts         metric.Float64Observable
-	evictions, effects                   metric.Float64Observable
-	breaker, openParts, peers, instances metric.Float64Observable
-	queued, queueAge, dead               metric.Float64Observable
-	running, ready, lag, feedAge         metric.Float64Observable
+	events, up, readOnly, roundTrip, outages metric.Float64Observable
+	connections, waits, timeouts             metric.Float64Observable
+	evictions, effects                       metric.Float64Observable
+	breaker, openParts, peers, instances     metric.Float64Observable
+	queued, queueAge, dead                   metric.Float64Observable
+	running, ready, lag, feedAge             metric.Float64Observable
 }
 
 // maker makes instruments, and keeps them and their errors.
@@ -47,6 +47,7 @@ func registerGauges(kit *rediskit.Kit, meter metric.Meter) (metric.Registration,
 	g := &gauges{
 		events:      m.counter("events", "{event}", "Events, such as outages and dead letters."),
 		up:          m.gauge("node.up", "", "Whether a Redis master answers."),
+		readOnly:    m.gauge("node.read_only", "", "Whether a Redis master refuses writes."),
 		roundTrip:   m.gauge("node.round_trip", "s", "The time that a probe of a Redis master took."),
 		outages:     m.counter("node.outages", "{outage}", "The times that a Redis master was found down."),
 		connections: m.gauge("pool.connections", "{connection}", "The Redis client's connections, used and idle."),
@@ -106,6 +107,7 @@ func (r reading) redis(s observe.State) {
 		r.put(r.up, oneIf(node.Up), name)
 		r.put(r.outages, float64(node.Outages), name)
 		if node.Up {
+			r.put(r.readOnly, oneIf(node.ReadOnly), name)
 			r.put(r.roundTrip, node.RoundTrip.Seconds(), name)
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -120,6 +122,7 @@ func TestSeriesDoNotGrowWithUsersData(t *testing.T) {
 		"breaker.state bank test open":                    0,
 		"events breaker.open bank test":                   50,
 		"ratelimit.instances login test":                  1,
+		"node.read_only redis test":                       0,
 		"node.up redis test":                              1,
 	})
 	if text := fmt.Sprint(series); len(series) > 30 || strings.Contains(text, "private") {
@@ -202,6 +205,19 @@ func TestSpansNestAndHoldNoUsersData(t *testing.T) {
 	}
 	if want := []string{"query", "breaker call bank", "cache load Get", "cache get Get"}; !slices.Equal(got, want) {
 		t.Errorf("spans %q, want %q", got, want)
+	}
+}
+
+func TestTheManualListsEveryMetric(t *testing.T) {
+	manual := string(must(os.ReadFile("../../docs/observability.md")))
+	metrics := regexp.MustCompile(`m\.(?:gauge|counter)\("(.+?)"`).FindAllSubmatch(must(os.ReadFile("gauges.go")), -1)
+	if len(metrics) == 0 {
+		t.Fatal("no metric was found")
+	}
+	for _, m := range metrics {
+		if !strings.Contains(manual, "`"+string(m[1])+"`") {
+			t.Errorf("docs/observability.md lacks %s", m[1])
+		}
 	}
 }
 

@@ -38,11 +38,24 @@ type Page struct {
 	stop    func()
 	html    string
 	sources string // the Content-Security-Policy
+
+	errorTexts bool
 }
 
+// Option changes a default of [New].
+type Option func(*Page)
+
+// WithErrorTexts shows the errors of dead letters, feeds and all events, which
+// hold whatever your code and your database put in them. Without it the page
+// shows only those of the events about Redis's health.
+func WithErrorTexts() Option { return func(p *Page) { p.errorTexts = true } }
+
 // New returns kit's page, which counts calls from now on. It works under any path.
-func New(kit *rediskit.Kit) *Page {
+func New(kit *rediskit.Kit, opts ...Option) *Page {
 	p := &Page{kit: kit, tally: new(tally), since: time.Now()}
+	for _, opt := range opts {
+		opt(p)
+	}
 	p.stop = kit.Observe(p.tally)
 	// A browser hashes the text with plain line feeds, whatever a checkout made of them.
 	style, script := strings.ReplaceAll(style, "\r\n", "\n"), strings.ReplaceAll(script, "\r\n", "\n")

@@ -94,6 +94,11 @@ function methods(report) {
   return section('Methods', headings, rows) || el('section', 'quiet', wanted ? 'No method matches the filter.' : 'This Kit has no methods yet.');
 }
 
+function health(node) {
+  if (!node.up) return tag('bad', 'down');
+  return node.readOnly ? tag('bad', 'read-only') : tag('good', 'up');
+}
+
 function feedState(feed) {
   if (feed.unknown) return unknown();
   return [feed.running ? tag('good', 'running') : tag('warn', 'not running'), feed.ready ? '' : tag('warn', 'not ready'), el('div', 'bad', feed.problem ?? '')];
@@ -109,7 +114,7 @@ const pressing = (n, tone) => (n ? tag(tone, count(n)) : '0');
 
 const state = ({ nodes, pool, evictions, effects, breakers, queues, feeds, services, limiters }) => [
   section('Redis', ['Node', 'Health', '#Outages', '#Round trip'], nodes?.map((n) => [
-    strong(n.name), n.up ? tag('good', 'up') : tag('bad', 'down'), count(n.outages), chart(valuesOf(`node ${n.name}`, 'trip'), duration),
+    strong(n.name), health(n), count(n.outages), chart(valuesOf(`node ${n.name}`, 'trip'), duration),
   ])),
   section('Connections and backlog', ['#Used', '#Idle', '#Waits', '#Timeouts', '#Evictions', '#Effects'], [[
     count(pool.used), count(pool.idle), count(pool.waits), pressing(pool.timeouts, 'warn'), pressing(evictions, 'warn'), pressing(effects, 'warn'),

@@ -4,9 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"iter"
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -17,6 +19,8 @@ import (
 	"github.com/rediskitgen/rediskit/runtime/codec"
 	"github.com/rediskitgen/rediskit/runtime/debugpage"
 	"github.com/rediskitgen/rediskit/runtime/key"
+	"github.com/rediskitgen/rediskit/runtime/readmodel"
+	"github.com/rediskitgen/rediskit/runtime/writebehind"
 )
 
 func must[T any](v T, err error) T {
@@ -68,6 +72,40 @@ func TestTheJSONHasTheFigures(t *testing.T) {
 	}
 	if calls.Failures != 1 || r.Breakers[0].State != "open" || r.Events[0].Kind != "breaker.open" || !r.Nodes[0].Up || r.Namespace != redistest.Namespace {
 		t.Errorf("the rest: %s", body)
+	}
+}
+
+func TestErrorTextsAreShownOnlyOnRequest(t *testing.T) {
+	ctx, kit := t.Context(), redistest.Embedded(t).Kit()
+	plain, telling := debugpage.New(kit), debugpage.New(kit, debugpage.WithErrorTexts())
+	private := errors.New("duplicate key ada@example.com")
+
+	type row struct{ ID int64 }
+	fail := func(context.Context, row) error { return private }
+	config := writebehind.Config{Flush: time.Millisecond, Attempts: 1, Durability: writebehind.Memory}
+	save := must(writebehind.NewMethod(must(writebehind.Open(kit, "Users.Get")), "Save", config, writebehind.Handler[row]{Apply: fail}))
+	save.Start()
+	must(0, save.Add(ctx, "ada", row{}, fail))
+	rows := must(readmodel.New(kit, "rows", readmodel.Config{}, readmodel.Schema[int64, row]{
+		Columns: []readmodel.Column[row]{readmodel.Field("id", readmodel.Int, func(r *row) *int64 { return &r.ID })},
+		Key:     []string{"id"}, SetKey: func(r *row, id int64) { r.ID = id },
+	}))
+	all := func(context.Context) iter.Seq2[row, error] {
+		return func(yield func(row, error) bool) { yield(row{}, private) }
+	}
+	go rows.Sync(ctx, readmodel.Sync[row]{All: all, AllEvery: time.Hour}) //nolint:errcheck // the page shows how it fares
+
+	showsAll := func(page *debugpage.Page, text string) bool {
+		r := page.Report(ctx)
+		dead := slices.IndexFunc(r.Events, func(e debugpage.Event) bool { return e.Kind == "writebehind.dead" && e.Subject == "Users.Get/Save" })
+		return dead >= 0 && r.Events[dead].Last != nil && strings.Contains(r.Events[dead].Last.Error, text) &&
+			len(r.Queues[0].Letters) == 1 && strings.Contains(r.Queues[0].Letters[0].Error, text) &&
+			len(r.Feeds) == 1 && strings.Contains(r.Feeds[0].Problem, text)
+	}
+	redistest.Eventually(t, "one page shows the errors", func() bool { return showsAll(telling, private.Error()) })
+	redistest.Eventually(t, "the other says that it hides them", func() bool { return showsAll(plain, "hidden") })
+	if body := request(plain, http.MethodGet, "/?format=json", "").Body.String(); strings.Contains(body, "ada") {
+		t.Error(body)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/rediskitgen/rediskit/runtime/observe"
@@ -56,7 +57,7 @@ type Occurrence struct {
 	Time    time.Time `json:"time"`
 	Level   string    `json:"level"`
 	Message string    `json:"message"`
-	// Error is the start of its cause's text.
+	// Error is the start of its cause's text; see [WithErrorTexts].
 	Error string `json:"error,omitempty"`
 }
 
@@ -75,5 +76,30 @@ func (p *Page) Report(ctx context.Context) Report {
 	for _, count := range p.kit.Events() {
 		r.Events = append(r.Events, Event{count.Kind, count.Subject, count.Total, p.tally.last(count.Kind, count.Subject)})
 	}
+	if !p.errorTexts {
+		r.hideErrors()
+	}
 	return r
+}
+
+// hideErrors replaces each text that may quote a user's data.
+func (r *Report) hideErrors() {
+	hide := func(text *string) {
+		if *text != "" {
+			*text = "(error text hidden)"
+		}
+	}
+	for _, e := range r.Events {
+		if e.Last != nil && !strings.HasPrefix(e.Kind, "redis.") {
+			hide(&e.Last.Error)
+		}
+	}
+	for _, q := range r.Queues {
+		for i := range q.Letters {
+			hide(&q.Letters[i].Error)
+		}
+	}
+	for i := range r.Feeds {
+		hide(&r.Feeds[i].Problem)
+	}
 }

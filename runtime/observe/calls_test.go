@@ -16,6 +16,7 @@ import (
 	"github.com/rediskitgen/rediskit/runtime/idempotent"
 	"github.com/rediskitgen/rediskit/runtime/key"
 	"github.com/rediskitgen/rediskit/runtime/observe"
+	"github.com/rediskitgen/rediskit/runtime/pubsub"
 	"github.com/rediskitgen/rediskit/runtime/ratelimit"
 	"github.com/rediskitgen/rediskit/runtime/rediskit"
 	"github.com/rediskitgen/rediskit/runtime/session"
@@ -58,7 +59,10 @@ func TestCacheOutcomes(t *testing.T) {
 	_ = m.Evict(ctx, 1)
 	_, _ = cache.Write(ctx, must(cache.NewWriter(kit, "Names.Set", cache.WriteConfig{})),
 		func(t *cache.Targets, _ *string) { nameKeys.Evict(t, 1) }, func(ctx context.Context) (string, error) { return loadName(ctx, 500) })
-	seen.expect(t, "cache.evict ok", "evict.write error")
+	_ = kit.EvictTags(ctx, "org:1")
+	seen.expect(t, "cache.evict ok", "evict.write error", "cache.evict ok")
+	_ = m.Preload(ctx, slices.Values([]int{2, 3}), loadName)
+	seen.expect(t, "cache.load ok in cache.preload", "cache.preload ok")
 }
 
 func TestProtectionOutcomes(t *testing.T) {
@@ -118,7 +122,20 @@ func TestStorageOutcomes(t *testing.T) {
 	}
 	filter.Absent(ctx, "ada")
 	filter.Absent(ctx, "nobody")
-	seen.expect(t, "bloom.check ok", "bloom.check not_found")
+	seen.expect(t, "bloom.rebuild ok", "bloom.check ok", "bloom.check not_found")
+	create := func(context.Context) ([]string, error) { return []string{"bo"}, nil }
+	must(bloom.Write(ctx, filter, []string{"bo"}, create))
+	must(bloom.WriteUnknown(ctx, filter, slices.Clone, create))
+	seen.expect(t, "bloom.add ok", "bloom.intent ok", "bloom.add ok")
+
+	numbers := must(pubsub.New[int](kit, "Numbers", pubsub.Config{}))
+	subscription := must(numbers.Subscribe(ctx, wire.Raw("numbers")))
+	numbers.Publish(ctx, wire.Raw("numbers"), 1)
+	must(pubsub.New[string](kit, "Words", pubsub.Config{})).Publish(ctx, wire.Raw("numbers"), "one")
+	for range 2 {
+		_, _ = subscription.Next(ctx)
+	}
+	seen.expect(t, "pubsub.call ok", "pubsub.call ok", "pubsub.receive ok", "pubsub.receive error")
 
 	model := rows(kit)
 	_ = model.Apply(ctx, row{1, 1})

@@ -11,6 +11,7 @@ import (
 	"reflect"
 
 	"github.com/rediskitgen/rediskit/runtime/internal/direct"
+	"github.com/rediskitgen/rediskit/runtime/internal/hub"
 	"github.com/rediskitgen/rediskit/runtime/rediskit"
 	"github.com/rediskitgen/rediskit/runtime/wire"
 )
@@ -44,8 +45,9 @@ type Config struct {
 // Topics publishes and subscribes to values of type T, on the topics that each
 // call names. It is safe for concurrent use.
 type Topics[T any] struct {
-	link   *direct.Link
-	buffer int
+	link     *direct.Link
+	receives hub.Meter
+	buffer   int
 	// nullable says that null is a value of T, and not a pointer to none.
 	nullable bool
 }
@@ -62,7 +64,8 @@ func New[T any](kit *rediskit.Kit, name string, cfg Config) (*Topics[T], error) 
 	var zero T
 	null, _ := json.Marshal(&zero) // a type that fails here fails each Publish
 	nullable := string(null) == "null" && reflect.TypeFor[T]().Kind() != reflect.Pointer
-	return &Topics[T]{link: link, buffer: cmp.Or(cfg.Buffer, DefaultBuffer), nullable: nullable}, nil
+	receives := link.Hub.Meter("pubsub", name, "receive")
+	return &Topics[T]{link: link, receives: receives, buffer: cmp.Or(cfg.Buffer, DefaultBuffer), nullable: nullable}, nil
 }
 
 // Publish sends a value at most once. Its reply is the number of connections,

@@ -101,7 +101,8 @@ func (s *Subscription[T]) Next(ctx context.Context) (Message[T], error) {
 		return Message[T]{}, err
 	}
 	m := Message[T]{Topic: s.topicOf(item.channel)}
-	if err := s.topics.decode(item.payload, s.raw, &m.Value); err != nil {
+	decode := func(context.Context) error { return s.topics.decode(item.payload, s.raw, &m.Value) }
+	if err := s.topics.receives.Do(ctx, decode); err != nil {
 		link.Hub.Report(eventUndecodable, link.Name, err)
 		return Message[T]{Topic: m.Topic}, fmt.Errorf("%w: on the topic %q, as %T: %w", ErrUndecodable, m.Topic, m.Value, err)
 	}

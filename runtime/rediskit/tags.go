@@ -11,10 +11,13 @@ import (
 // of the namespace. Write a tag as its template reads with the values filled in,
 // such as "org:7". After an error the eviction is kept and replayed.
 func (k *Kit) EvictTags(ctx context.Context, tags ...string) error {
-	fences := fence.Of((*hub.Hub)(k))
+	h := (*hub.Hub)(k)
+	fences := fence.Of(h)
 	targets := make([]fence.Target, len(tags))
 	for i, tag := range tags {
 		targets[i] = fences.TagTarget(tag)
 	}
-	return fences.Evict(ctx, "EvictTags", targets)
+	const name = "EvictTags"
+	meter := hub.Shared(h, name, func() hub.Meter { return h.Meter("cache", name, "evict") })
+	return meter.Do(ctx, func(ctx context.Context) error { return fences.Evict(ctx, name, targets) })
 }

@@ -31,7 +31,7 @@ type tab struct {
 
 func open(t *testing.T, b *browser.Browser, kit *rediskit.Kit) tab {
 	mux := http.NewServeMux()
-	mux.Handle("/debug/rediskit", debugpage.New(kit))
+	mux.Handle("/debug/rediskit", debugpage.New(kit, debugpage.WithErrorTexts()))
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
 	b.Open(browser.URL(server, "admin.test") + "/debug/rediskit")
@@ -109,6 +109,12 @@ func TestThePageInABrowser(t *testing.T) {
 		}
 		page.awaitRow("Instances", "&amp;</b>")
 		page.await("document.querySelector('b') === null")
+	})
+
+	t.Run("it shows a server that refuses writes", func(t *testing.T) {
+		page := open(t, b, redistest.Real(t, "--min-replicas-to-write", "1").Kit())
+		page.awaitRow("Redis", "read-only")
+		page.awaitRow("Events", "redis.readonly", "NOREPLICAS")
 	})
 
 	t.Run("it shows an outage", func(t *testing.T) {

@@ -45,7 +45,18 @@ func (f *fleet) cachedTables() []cachedTable {
 		{f, "cache with tags", "Tagged", &f.source.tagged, 0, (*RedisRows).Tagged, (*RedisRows).SetTagged},
 		{f, "local tier", "Local", &f.source.local, time.Second, (*RedisRows).Local, (*RedisRows).SetLocal},
 		{f, "write-through", "Through", &f.source.through, 0, (*RedisRows).Through, (*RedisRows).SetThrough},
+		{f, "read-through", "Ahead", &f.source.ahead, 0, (*RedisRows).Ahead, (*RedisRows).SetAhead},
+		{f, "batch", "One", &f.source.batched, 0, amongOthers, (*RedisRows).SetOne},
 	}
+}
+
+// amongOthers reads a row in a batch that spans a Cluster.
+func amongOthers(rows *RedisRows, ctx context.Context, id int64) (int64, error) { //nolint:revive // shaped like a method expression
+	all, err := rows.Many(ctx, []int64{-1, -2, id, -3, -4})
+	if err == nil && len(all) != 5 {
+		err = fmt.Errorf("a batch of five gave %v", all)
+	}
+	return all[id], err
 }
 
 // write writes on the first instance, and adds that to the row's record.

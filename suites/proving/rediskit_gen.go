@@ -154,6 +154,18 @@ type RedisRowsConfig struct {
 	SetThrough struct {
 		Cache cache.WriteConfig
 	}
+	Ahead struct {
+		Cache cache.Config
+	}
+	SetAhead struct {
+		Evict cache.WriteConfig
+	}
+	One struct {
+		Cache cache.Config
+	}
+	SetOne struct {
+		Evict cache.WriteConfig
+	}
 	Behind struct {
 		Cache cache.Config
 	}
@@ -176,6 +188,10 @@ type RedisRows struct {
 	setLocalWriter   *cache.Writer
 	throughCache     *cache.Method[int64, int64]
 	setThroughWriter *cache.Writer
+	aheadCache       *cache.Method[int64, int64]
+	setAheadWriter   *cache.Writer
+	oneCache         *cache.Method[int64, int64]
+	setOneWriter     *cache.Writer
 	behindCache      *cache.Method[int64, int64]
 	behindQueue      *writebehind.Queue
 	behindView       *writebehind.View[int64, int64]
@@ -209,6 +225,18 @@ func NewRedisRows(kit *rediskit.Kit, inner Rows, options ...func(*RedisRowsConfi
 		LocalSize:   32 << 20,
 	}
 	cfg.Through.Cache = cache.Config{
+		TTL:         5 * time.Minute,
+		Jitter:      0.1,
+		NotFoundTTL: 30 * time.Second,
+		LocalSize:   32 << 20,
+	}
+	cfg.Ahead.Cache = cache.Config{
+		TTL:         5 * time.Second,
+		Jitter:      0.1,
+		NotFoundTTL: 30 * time.Second,
+		LocalSize:   32 << 20,
+	}
+	cfg.One.Cache = cache.Config{
 		TTL:         5 * time.Minute,
 		Jitter:      0.1,
 		NotFoundTTL: 30 * time.Second,
@@ -268,6 +296,28 @@ func NewRedisRows(kit *rediskit.Kit, inner Rows, options ...func(*RedisRowsConfi
 		return nil, err
 	}
 	if r.setThroughWriter, err = cache.NewWriter(kit, "proving-xsf3.Rows.SetThrough", cfg.SetThrough.Cache); err != nil {
+		return nil, err
+	}
+	if r.aheadCache, err = cache.NewComparable(kit, cache.Spec[int64, int64]{
+		Keys:    redisRowsAheadKeys,
+		Codec:   codec.Int64(),
+		Variant: cfg.Name,
+		Shape:   "e731c71985c91bf2",
+	}, cfg.Ahead.Cache); err != nil {
+		return nil, err
+	}
+	if r.setAheadWriter, err = cache.NewWriter(kit, "proving-xsf3.Rows.SetAhead", cfg.SetAhead.Evict); err != nil {
+		return nil, err
+	}
+	if r.oneCache, err = cache.NewComparable(kit, cache.Spec[int64, int64]{
+		Keys:    redisRowsOneKeys,
+		Codec:   codec.Int64(),
+		Variant: cfg.Name,
+		Shape:   "1a0b2e8ac992acdb",
+	}, cfg.One.Cache); err != nil {
+		return nil, err
+	}
+	if r.setOneWriter, err = cache.NewWriter(kit, "proving-xsf3.Rows.SetOne", cfg.SetOne.Evict); err != nil {
 		return nil, err
 	}
 	if r.behindCache, err = cache.NewComparable(kit, cache.Spec[int64, int64]{
@@ -378,6 +428,75 @@ func (r *RedisRows) SetThrough(ctx context.Context, id, version int64) error {
 	return err
 }
 
+// Ahead applies:
+//
+//	cache mode=readthrough ttl=5s
+func (r *RedisRows) Ahead(ctx context.Context, id int64) (int64, error) {
+	ctx = r.tx.Apply(ctx)
+	return r.aheadCache.GetAhead(ctx, id, r.loadAhead)
+}
+
+func (r *RedisRows) loadAhead(ctx context.Context, id int64) (int64, error) {
+	return r.inner.Ahead(ctx, id)
+}
+
+// SetAhead applies:
+//
+//	evict Ahead(id)
+func (r *RedisRows) SetAhead(ctx context.Context, id, version int64) error {
+	ctx = r.tx.Apply(ctx)
+	_, err := cache.Write(ctx, r.setAheadWriter, func(t *cache.Targets, _ *struct{}) {
+		redisRowsAheadKeys.Evict(t, id)
+	}, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, r.inner.SetAhead(ctx, id, version)
+	})
+	return err
+}
+
+// One applies:
+//
+//	cache
+func (r *RedisRows) One(ctx context.Context, id int64) (int64, error) {
+	ctx = r.tx.Apply(ctx)
+	return r.oneCache.Get(ctx, id, r.loadOne)
+}
+
+func (r *RedisRows) loadOne(ctx context.Context, id int64) (int64, error) {
+	return r.inner.One(ctx, id)
+}
+
+// Many applies:
+//
+//	cache batch=One
+func (r *RedisRows) Many(ctx context.Context, ids []int64) (map[int64]int64, error) {
+	ctx = r.tx.Apply(ctx)
+	batch := cache.Batch[int64, int64, int64, int64]{
+		Key:    cache.Same[int64],
+		Wrap:   cache.Same[int64],
+		Unwrap: cache.Same[int64],
+	}
+	return cache.GetMany(ctx, r.oneCache, batch, ids, func(ctx context.Context, ids []int64) (map[int64]int64, error) {
+		return r.loadMany(ctx, ids)
+	})
+}
+
+func (r *RedisRows) loadMany(ctx context.Context, ids []int64) (map[int64]int64, error) {
+	return r.inner.Many(ctx, ids)
+}
+
+// SetOne applies:
+//
+//	evict One(id)
+func (r *RedisRows) SetOne(ctx context.Context, id, version int64) error {
+	ctx = r.tx.Apply(ctx)
+	_, err := cache.Write(ctx, r.setOneWriter, func(t *cache.Targets, _ *struct{}) {
+		redisRowsOneKeys.Evict(t, id)
+	}, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, r.inner.SetOne(ctx, id, version)
+	})
+	return err
+}
+
 // Behind applies:
 //
 //	cache ttl=30s
@@ -481,6 +600,32 @@ func (r *RedisRows) EvictThrough(ctx context.Context, id int64) error {
 	return r.throughCache.Evict(r.tx.Apply(ctx), id)
 }
 
+var redisRowsAheadKeys = cache.Keys[int64]{
+	Name: "proving-xsf3.Rows.Ahead",
+	Key: func(b []byte, id int64) []byte {
+		b = append(b, "proving-xsf3.Rows.Ahead:"...)
+		return key.Int(b, id)
+	},
+}
+
+// EvictAhead removes an entry of Ahead, on every instance.
+func (r *RedisRows) EvictAhead(ctx context.Context, id int64) error {
+	return r.aheadCache.Evict(r.tx.Apply(ctx), id)
+}
+
+var redisRowsOneKeys = cache.Keys[int64]{
+	Name: "proving-xsf3.Rows.One",
+	Key: func(b []byte, id int64) []byte {
+		b = append(b, "proving-xsf3.Rows.One:"...)
+		return key.Int(b, id)
+	},
+}
+
+// EvictOne removes an entry of One, on every instance.
+func (r *RedisRows) EvictOne(ctx context.Context, id int64) error {
+	return r.oneCache.Evict(r.tx.Apply(ctx), id)
+}
+
 var redisRowsBehindKeys = cache.Keys[int64]{
 	Name: "proving-xsf3.Rows.Behind",
 	Key: func(b []byte, id int64) []byte {
@@ -525,6 +670,11 @@ var redisRowsGuardedKeys = cache.Keys[int64]{
 // RebuildGuardedBloom replaces the filter of Guarded by one that holds keys, which must list every row that exists.
 func (r *RedisRows) RebuildGuardedBloom(ctx context.Context, keys iter.Seq2[int64, error]) error {
 	return r.guardedBloom.Rebuild(ctx, keys)
+}
+
+// PreloadAhead loads the entries of Ahead that are not cached yet.
+func (r *RedisRows) PreloadAhead(ctx context.Context, keys iter.Seq[int64]) error {
+	return r.aheadCache.Preload(r.tx.Apply(ctx), keys, r.loadAhead)
 }
 
 // RedisLimitsConfig configures a RedisLimits. It starts with the values of the directives.

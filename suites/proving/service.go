@@ -32,6 +32,18 @@ type Rows interface {
 	//redis:cache mode=writethrough set=Through(id) value=version
 	SetThrough(ctx context.Context, id, version int64) error
 
+	//redis:cache mode=readthrough ttl=5s
+	Ahead(ctx context.Context, id int64) (int64, error)
+	//redis:evict Ahead(id)
+	SetAhead(ctx context.Context, id, version int64) error
+
+	//redis:cache
+	One(ctx context.Context, id int64) (int64, error)
+	//redis:cache batch=One
+	Many(ctx context.Context, ids []int64) (map[int64]int64, error)
+	//redis:evict One(id)
+	SetOne(ctx context.Context, id, version int64) error
+
 	//redis:cache ttl=30s
 	Behind(ctx context.Context, id int64) (int64, error)
 	//redis:cache mode=writebehind set=Behind(id) value=version flush=100ms

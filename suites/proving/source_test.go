@@ -101,26 +101,38 @@ func (t *table) ids(yield func(int64, error) bool) {
 }
 
 // source is what the instances wrap. It never fails unless it is asked to.
-type source struct{ tagged, local, through, behind, guarded, charges table }
+type source struct{ tagged, local, through, ahead, batched, behind, guarded, charges table }
 
 // keepIn moves the tables that processes share to a directory.
 func (s *source) keepIn(dir string) {
-	for name, t := range map[string]*table{"tagged": &s.tagged, "local": &s.local, "through": &s.through, "charges": &s.charges} {
-		t.files = filepath.Join(dir, name)
+	for i, t := range []*table{&s.tagged, &s.local, &s.through, &s.ahead, &s.batched, &s.charges} {
+		t.files = filepath.Join(dir, fmt.Sprintf("table%d.", i))
 	}
 }
 
 func (s *source) Tagged(_ context.Context, id int64) (int64, error)  { return s.tagged.get(id) }
 func (s *source) Local(_ context.Context, id int64) (int64, error)   { return s.local.get(id) }
 func (s *source) Through(_ context.Context, id int64) (int64, error) { return s.through.get(id) }
+func (s *source) Ahead(_ context.Context, id int64) (int64, error)   { return s.ahead.get(id) }
+func (s *source) One(_ context.Context, id int64) (int64, error)     { return s.batched.get(id) }
 func (s *source) Behind(_ context.Context, id int64) (int64, error)  { return s.behind.get(id) }
 func (s *source) SetTagged(_ context.Context, id, v int64) error     { return s.tagged.set(id, v) }
 func (s *source) SetLocal(_ context.Context, id, v int64) error      { return s.local.set(id, v) }
 func (s *source) SetThrough(_ context.Context, id, v int64) error    { return s.through.set(id, v) }
+func (s *source) SetAhead(_ context.Context, id, v int64) error      { return s.ahead.set(id, v) }
+func (s *source) SetOne(_ context.Context, id, v int64) error        { return s.batched.set(id, v) }
 func (s *source) SetBehind(_ context.Context, id, v int64) error     { return s.behind.set(id, v) }
 func (s *source) Create(_ context.Context, id int64) (int64, error)  { return id, s.guarded.set(id, 1) }
 func (s *source) Quote(context.Context) (int64, error)               { return 0, errBankDown }
 func (s *source) Audited(context.Context, int64) error               { return nil }
+
+func (s *source) Many(_ context.Context, ids []int64) (map[int64]int64, error) {
+	rows := map[int64]int64{}
+	for _, id := range ids {
+		rows[id], _ = s.batched.get(id)
+	}
+	return rows, nil
+}
 
 func (s *source) Guarded(_ context.Context, id int64) (int64, error) {
 	if row, _ := s.guarded.get(id); row != 0 {

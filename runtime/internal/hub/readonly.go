@@ -35,6 +35,7 @@ func (n *Node) markReadOnly(cause error) (news bool) {
 		return false
 	}
 	n.hub.outages.Add(1)
+	n.wake()
 	return true
 }
 
