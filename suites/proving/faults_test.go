@@ -112,7 +112,7 @@ var faults = []fault{
 	{name: "read-only replica", begin: demote, noticed: "redis.readonly", blackout: true, lease: 5 * time.Second},
 	{name: "Sentinel failover", rig: sentinel, begin: failOver},
 	{name: "slots moving", rig: cluster, begin: moveSlots},
-	{name: "one Cluster node down", rig: cluster, begin: killNode, noticed: "redis.down", meanwhile: otherNodesServe},
+	{name: "one Cluster node down", rig: replicatedCluster, begin: killNode, noticed: "redis.down", meanwhile: otherNodesServe},
 	{name: "Cluster failover", rig: replicatedCluster, begin: promote, meanwhile: allNodesServe},
 }
 
@@ -212,11 +212,13 @@ func failOver(r *rig) func() {
 func promote(r *rig) func() {
 	r.server.AwaitReplica(r.replica)
 	defer r.damage.begin(rolledBack)()
+	end := r.damage.begin(unlinked)
 	r.server.Nodes[2].Kill()
 	r.replica = r.server.Promote(2, r.replica)
 	return func() {
 		must(0, r.replica.Start())
 		r.server.AwaitReplica(r.replica)
+		end()
 	}
 }
 
@@ -245,12 +247,12 @@ func moveSlots(r *rig) func() {
 }
 
 func killNode(r *rig) func() {
+	end := r.damage.begin(unlinked)
 	r.server.Nodes[1].Kill()
 	return func() {
 		must(0, r.server.Nodes[1].Start())
-		if r.replica != nil { // the soak's next fault needs a whole Cluster
-			r.server.AwaitReplica(r.replica)
-		}
+		r.server.AwaitReplica(r.replica)
+		end()
 	}
 }
 

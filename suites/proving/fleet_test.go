@@ -148,6 +148,7 @@ type harm string
 const (
 	lost       harm = "lost"        // keys vanish
 	rolledBack harm = "rolled-back" // the last writes are undone
+	unlinked   harm = "unlinked"    // messages between a Cluster's nodes vanish
 )
 
 // damage is a directory that says until when each harm was being done, so that other processes can ask too.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/rediskitgen/rediskit/runtime/discovery"
 	"github.com/rediskitgen/rediskit/runtime/pubsub"
@@ -16,6 +17,7 @@ import (
 func (f *fleet) pubsub() workload {
 	var news *pubsub.Subscription[int64]
 	var owed []int64 // acknowledged, and neither received nor excused by a gap
+	var owedSince time.Time
 	var seen [1024]int64
 	receive := func(ctx context.Context, upTo int64) error {
 		ctx, cancel := context.WithTimeout(ctx, 2*pause)
@@ -31,6 +33,9 @@ func (f *fleet) pubsub() workload {
 				return broken(err)
 			case *slot == m.Value:
 				return fmt.Errorf("message %d arrived twice", m.Value)
+			case len(owed) > 0 && owed[0] < m.Value && f.damage.since(owedSince, unlinked):
+				owed = nil
+				return degraded("a message was lost between nodes, and its gap may come late")
 			case len(owed) > 0 && owed[0] < m.Value:
 				return fmt.Errorf("message %d came with no gap for %d", m.Value, owed[0])
 			default:
@@ -46,6 +51,9 @@ func (f *fleet) pubsub() workload {
 			if news, err = f.b.store.News(ctx); err != nil {
 				return err
 			}
+		}
+		if len(owed) == 0 {
+			owedSince = time.Now()
 		}
 		if err = f.a.store.Announce(ctx, n); err == nil {
 			owed = append(owed, n)

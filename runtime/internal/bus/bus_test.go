@@ -2,7 +2,9 @@ package bus_test
 
 import (
 	"strconv"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -85,4 +87,20 @@ func TestABrokenOrSilentConnectionIsReportedAndReplaced(t *testing.T) {
 		server.Client().Publish(t.Context(), "c", "x")
 		expect(t, heard, "c=x")
 	})
+}
+
+func TestTheLossOfAnotherClusterNodeIsAGap(t *testing.T) {
+	t.Parallel()
+	cluster := redistest.Cluster(t)
+	h := (*hub.Hub)(cluster.Kit(rediskit.WithTimeout(time.Second)))
+	handler, heard := record()
+	bus.Of(h).Subscribe("news", handler)
+	expect(t, heard, "ready")
+	for _, node := range cluster.Nodes {
+		if clients := redistest.Dial(t, node.Addr).ClientList(t.Context()).Val(); !strings.Contains(clients, " sub=1 ") {
+			node.Kill()
+			break
+		}
+	}
+	expect(t, heard, "lost", "ready")
 }

@@ -36,6 +36,7 @@ type connection struct {
 	pubsubs    []*redis.PubSub
 	pongs      chan struct{}
 	subscribed map[topic]bool
+	outages    uint64 // the hub's, at the last beat
 }
 
 // run is no method, so that go-redis stays out of the reach of a Bus; see hub's link.
@@ -44,6 +45,9 @@ func run(ctx context.Context, b *Bus) {
 	case <-b.changed:
 	case <-ctx.Done():
 		return
+	}
+	if b.hub.Sharded() {
+		b.hub.Watch() // for beat
 	}
 	for {
 		err := connect(ctx, b).serve()
@@ -57,7 +61,7 @@ func run(ctx context.Context, b *Bus) {
 }
 
 func connect(ctx context.Context, b *Bus) *connection {
-	c := &connection{bus: b, subscribed: map[topic]bool{}, shards: ringShards(b.hub)}
+	c := &connection{bus: b, subscribed: map[topic]bool{}, shards: ringShards(b.hub), outages: b.hub.Outages()}
 	c.ctx, c.fail = context.WithCancelCause(ctx)
 	// Without channels, Subscribe does not dial.
 	if !b.hub.OnRing() {
@@ -105,6 +109,11 @@ func (c *connection) beat() error {
 	shards := ringShards(b.hub)
 	if len(c.pubsubs) == 0 || len(shards) != len(c.shards) || slices.ContainsFunc(shards, c.lacks) {
 		return errResharded
+	}
+	// A Cluster's node passes a message on after it has answered, so one that fails takes some with it.
+	if outages := b.hub.Outages(); b.hub.Sharded() && outages != c.outages {
+		c.outages = outages
+		b.loseAll()
 	}
 	b.mu.RLock()
 	waiting := slices.Collect(maps.Keys(b.waiting))

@@ -73,7 +73,7 @@ func (n *Node) Settled() bool {
 // Outages counts the times that the node went down.
 func (n *Node) Outages() uint64 { return n.outages.Load() }
 
-// Outages counts the times that any node went down or began to refuse writes.
+// Outages changes whenever any node goes down, comes back or begins to refuse writes.
 func (h *Hub) Outages() uint64 { return h.outages.Load() }
 
 // Now estimates the server's clock without a round trip. Before the first
@@ -145,6 +145,7 @@ func (n *Node) record(probeErr error, failedBefore bool) {
 	switch {
 	case probeErr == nil && n.down.Load():
 		n.unsettle()
+		n.hub.outages.Add(1) // messages may have been lost until just now
 		n.down.Store(false)
 		n.hub.Report(eventUp, n.name, nil)
 	case probeErr != nil && failedBefore && !n.down.Load():
