@@ -25,7 +25,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer stop()
+	defer func() { _ = stop() }()
 }
 
 func ExampleInstrument() {

@@ -10,24 +10,34 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// MoveSlot moves the slot of a random key from a Cluster's node to the next, one
-// key at a time as a resharding does, and returns how many keys it moved.
-func (s *Server) MoveSlot(ctx context.Context, node int) (moved int, err error) {
+// MoveSlot moves the slot of a random key from a Cluster's node to the next, one key
+// at a time as a resharding does. It returns how many keys it moved, and how to move it back.
+func (s *Server) MoveSlot(ctx context.Context, node int) (moved int, undo func() error, err error) {
+	from, to, other := s.Nodes[node%3], s.Nodes[(node+1)%3], s.Nodes[(node+2)%3]
+	client := redis.NewClient(&redis.Options{Addr: from.Addr, ReadTimeout: patience})
+	defer client.Close()
+	key, err := client.RandomKey(ctx).Result()
+	if errors.Is(err, redis.Nil) {
+		return 0, func() error { return nil }, nil
+	}
+	slot := int(client.ClusterKeySlot(ctx, key).Val())
+	moved, moveErr := moveSlot(ctx, slot, from, to, other)
+	return moved, func() error {
+		_, err := moveSlot(ctx, slot, to, from, other)
+		return err
+	}, errors.Join(err, moveErr)
+}
+
+// moveSlot moves a slot from the first of three nodes to the second.
+func moveSlot(ctx context.Context, slot int, nodes ...*Process) (moved int, err error) {
 	var clients []*redis.Client
-	for i := range s.Nodes {
-		client := redis.NewClient(&redis.Options{Addr: s.Nodes[(node+i)%len(s.Nodes)].Addr, ReadTimeout: patience})
+	for _, node := range nodes {
+		client := redis.NewClient(&redis.Options{Addr: node.Addr, ReadTimeout: patience})
 		defer client.Close()
 		clients = append(clients, client)
 	}
-	if err := awaitEpochs(ctx, clients); err != nil {
-		return 0, err
-	}
+	err = awaitEpochs(ctx, clients)
 	from, to := clients[0], clients[1]
-	key, err := from.RandomKey(ctx).Result()
-	if errors.Is(err, redis.Nil) {
-		return 0, nil
-	}
-	slot := int(from.ClusterKeySlot(ctx, key).Val())
 	fromID, toID := from.Do(ctx, "cluster", "myid").Val(), to.Do(ctx, "cluster", "myid").Val()
 	set := func(on *redis.Client, state string, id any) error {
 		return on.Do(ctx, "cluster", "setslot", slot, state, id).Err()

@@ -51,7 +51,7 @@ func (f *fleet) cachedTables() []cachedTable {
 }
 
 // amongOthers reads a row in a batch that spans a Cluster.
-func amongOthers(rows *RedisRows, ctx context.Context, id int64) (int64, error) { //nolint:revive // shaped like a method expression
+func amongOthers(rows *RedisRows, ctx context.Context, id int64) (int64, error) {
 	all, err := rows.Many(ctx, []int64{-1, -2, id, -3, -4})
 	if err == nil && len(all) != 5 {
 		err = fmt.Errorf("a batch of five gave %v", all)

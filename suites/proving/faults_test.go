@@ -7,8 +7,10 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -232,17 +234,28 @@ func allNodesServe(r *rig, f *fleet) {
 	}
 }
 
+// moveSlots ends by moving them back. Otherwise a soak would cut the slots into
+// ever more ranges, and go-redis's copies of that list would look like a leak.
 func moveSlots(r *rig) func() {
 	var moved atomic.Int64
+	var undos []func() error
 	stop := repeat(0, func(n int) {
-		keys, err := r.server.MoveSlot(context.Background(), n)
-		if moved.Add(int64(keys)); err != nil {
+		keys, undo, err := r.server.MoveSlot(context.Background(), n)
+		moved.Add(int64(keys))
+		if undos = append(undos, undo); err != nil {
 			r.t.Error("moving a slot:", err)
 		}
 	})
 	return func() {
-		defer stop()
+		stopOnce := sync.OnceFunc(stop)
+		defer stopOnce()
 		redistest.Eventually(r.t, "a key has moved", func() bool { return moved.Load() > 0 })
+		stopOnce()
+		for _, undo := range slices.Backward(undos) {
+			if err := undo(); err != nil {
+				r.t.Error("moving a slot back:", err)
+			}
+		}
 	}
 }
 
