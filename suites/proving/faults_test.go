@@ -7,8 +7,10 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -112,7 +114,7 @@ var faults = []fault{
 	{name: "read-only replica", begin: demote, noticed: "redis.readonly", blackout: true, lease: 5 * time.Second},
 	{name: "Sentinel failover", rig: sentinel, begin: failOver},
 	{name: "slots moving", rig: cluster, begin: moveSlots},
-	{name: "one Cluster node down", rig: cluster, begin: killNode, noticed: "redis.down", meanwhile: otherNodesServe},
+	{name: "one Cluster node down", rig: replicatedCluster, begin: killNode, noticed: "redis.down", meanwhile: otherNodesServe},
 	{name: "Cluster failover", rig: replicatedCluster, begin: promote, meanwhile: allNodesServe},
 }
 
@@ -212,11 +214,13 @@ func failOver(r *rig) func() {
 func promote(r *rig) func() {
 	r.server.AwaitReplica(r.replica)
 	defer r.damage.begin(rolledBack)()
+	end := r.damage.begin(unlinked)
 	r.server.Nodes[2].Kill()
 	r.replica = r.server.Promote(2, r.replica)
 	return func() {
 		must(0, r.replica.Start())
 		r.server.AwaitReplica(r.replica)
+		end()
 	}
 }
 
@@ -230,27 +234,38 @@ func allNodesServe(r *rig, f *fleet) {
 	}
 }
 
+// moveSlots ends by moving them back. Otherwise a soak would cut the slots into
+// ever more ranges, and go-redis's copies of that list would look like a leak.
 func moveSlots(r *rig) func() {
 	var moved atomic.Int64
+	var undos []func() error
 	stop := repeat(0, func(n int) {
-		keys, err := r.server.MoveSlot(context.Background(), n)
-		if moved.Add(int64(keys)); err != nil {
+		keys, undo, err := r.server.MoveSlot(context.Background(), n)
+		moved.Add(int64(keys))
+		if undos = append(undos, undo); err != nil {
 			r.t.Error("moving a slot:", err)
 		}
 	})
 	return func() {
-		defer stop()
+		stopOnce := sync.OnceFunc(stop)
+		defer stopOnce()
 		redistest.Eventually(r.t, "a key has moved", func() bool { return moved.Load() > 0 })
+		stopOnce()
+		for _, undo := range slices.Backward(undos) {
+			if err := undo(); err != nil {
+				r.t.Error("moving a slot back:", err)
+			}
+		}
 	}
 }
 
 func killNode(r *rig) func() {
+	end := r.damage.begin(unlinked)
 	r.server.Nodes[1].Kill()
 	return func() {
 		must(0, r.server.Nodes[1].Start())
-		if r.replica != nil { // the soak's next fault needs a whole Cluster
-			r.server.AwaitReplica(r.replica)
-		}
+		r.server.AwaitReplica(r.replica)
+		end()
 	}
 }
 
