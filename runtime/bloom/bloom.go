@@ -8,7 +8,6 @@ package bloom
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"log/slog"
@@ -34,7 +33,7 @@ type Config struct {
 	FP float64
 }
 
-func (c Config) validate() error {
+func (c Config) check() error {
 	switch {
 	case c.N < 1:
 		return fmt.Errorf("its N is %d; give the number of keys to make room for", c.N)
@@ -76,13 +75,16 @@ type Filter[K any] struct {
 // writes a key down, as the functions of package key do; keys that the source
 // holds equal must give the same bytes.
 func New[K any](kit *rediskit.Kit, name string, cfg Config, appendKey func([]byte, K) []byte) (*Filter[K], error) {
-	if kit == nil || name == "" || appendKey == nil {
-		return nil, errors.New("bloom: a filter needs a Kit, a name and a function that writes its keys")
+	h := (*hub.Hub)(kit)
+	if err := hub.CheckNamed(h, "bloom", name); err != nil {
+		return nil, err
 	}
-	if err := cfg.validate(); err != nil {
+	if appendKey == nil {
+		return nil, fmt.Errorf("bloom: %s: the function that writes its keys is nil", name)
+	}
+	if err := cfg.check(); err != nil {
 		return nil, fmt.Errorf("bloom: %s: %w", name, err)
 	}
-	h := (*hub.Hub)(kit)
 	if h.OnRing() {
 		return nil, fmt.Errorf("bloom: %s: a redis.Ring moves keys between shards, which would lose adds; use a Kit on one server, Sentinel or a Cluster", name)
 	}

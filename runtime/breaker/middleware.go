@@ -1,14 +1,13 @@
 package breaker
 
 import (
-	"bufio"
 	"context"
 	"errors"
-	"io"
-	"net"
 	"net/http"
 	"strconv"
 	"time"
+
+	"github.com/rediskitgen/rediskit/runtime/internal/response"
 )
 
 // Middleware guards a handler. While the breaker is open it answers 503 with a
@@ -46,9 +45,9 @@ func (b *Breaker) serve(w http.ResponseWriter, r *http.Request, by string, next 
 		defer cancel()
 		r = r.WithContext(limited)
 	}
-	recorder := &statusRecorder{ResponseWriter: w}
+	recorder := &response.Writer{ResponseWriter: w}
 	next.ServeHTTP(recorder, r)
-	v = judgeStatus(recorder.status)
+	v = judgeStatus(recorder.Status)
 }
 
 func judgeStatus(status int) verdict {
@@ -70,46 +69,3 @@ func WriteRefusal(w http.ResponseWriter, err error) {
 	}
 	http.Error(w, http.StatusText(http.StatusServiceUnavailable), http.StatusServiceUnavailable)
 }
-
-// statusRecorder notes the final status, and keeps what handlers look for in net/http's own writer.
-type statusRecorder struct {
-	http.ResponseWriter
-	status int
-}
-
-func (s *statusRecorder) note(status int) {
-	if s.status < http.StatusOK { // an informational status is not the last
-		s.status = status
-	}
-}
-
-func (s *statusRecorder) WriteHeader(status int) {
-	s.note(status)
-	s.ResponseWriter.WriteHeader(status)
-}
-
-func (s *statusRecorder) Write(p []byte) (int, error) {
-	s.note(http.StatusOK)
-	return s.ResponseWriter.Write(p)
-}
-
-func (s *statusRecorder) ReadFrom(r io.Reader) (int64, error) {
-	n, err := io.Copy(s.ResponseWriter, r)
-	if n > 0 {
-		s.note(http.StatusOK)
-	}
-	return n, err
-}
-
-func (s *statusRecorder) Flush() { _ = s.FlushError() }
-
-func (s *statusRecorder) FlushError() error {
-	s.note(http.StatusOK)
-	return http.NewResponseController(s.ResponseWriter).Flush()
-}
-
-func (s *statusRecorder) Hijack() (net.Conn, *bufio.ReadWriter, error) {
-	return http.NewResponseController(s.ResponseWriter).Hijack()
-}
-
-func (s *statusRecorder) Unwrap() http.ResponseWriter { return s.ResponseWriter }

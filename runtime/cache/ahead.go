@@ -2,7 +2,6 @@ package cache
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/rediskitgen/rediskit/runtime/internal/call"
@@ -59,7 +58,7 @@ func (m *engine) refreshLater(ctx context.Context, hit *lookup, load loader) {
 		ctx, cancel := context.WithTimeout(ctx, refreshLimit)
 		defer cancel()
 		defer context.AfterFunc(life, cancel)()
-		if err := m.refresh(ctx, l, load); err != nil && life.Err() == nil {
+		if err := call.Contain(func() error { return m.refresh(ctx, l, load) }); err != nil && life.Err() == nil {
 			m.report(eventRefresh, err)
 			hub.Sleep(life, refreshBackoff)
 		}
@@ -69,8 +68,7 @@ func (m *engine) refreshLater(ctx context.Context, hit *lookup, load loader) {
 	}
 }
 
-func (m *engine) refresh(ctx context.Context, l *lookup, load loader) (err error) {
-	defer panicToError(&err)
+func (m *engine) refresh(ctx context.Context, l *lookup, load loader) error {
 	one := []*lookup{l}
 	defer m.giveUp(one)
 	if m.claim(ctx, one); l.state != leased {
@@ -79,13 +77,6 @@ func (m *engine) refresh(ctx context.Context, l *lookup, load loader) (err error
 	defer m.keepLeases(one).Release()
 	_ = m.load(ctx, one, load) // its error is in l
 	return m.unlessNotFound(l.err)
-}
-
-// panicToError is deferred by loads that have no caller to panic in.
-func panicToError(err *error) {
-	if p := recover(); p != nil {
-		*err = fmt.Errorf("panic: %v", p)
-	}
 }
 
 func (m *engine) unlessNotFound(err error) error {

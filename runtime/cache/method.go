@@ -13,8 +13,6 @@ import (
 	"github.com/rediskitgen/rediskit/runtime/rediskit"
 )
 
-var errNoKit = errors.New("cache: the Kit is nil")
-
 // Method caches the results of one read, whose arguments are K and whose results are V.
 type Method[K, V any] struct {
 	engine *engine
@@ -26,14 +24,15 @@ type Method[K, V any] struct {
 
 // New returns the cache of one method. It does not wait for Redis.
 func New[K, V any](kit *rediskit.Kit, spec Spec[K, V], config Config) (*Method[K, V], error) {
-	if kit == nil {
-		return nil, errNoKit
+	h := (*hub.Hub)(kit)
+	if err := hub.CheckNamed(h, "cache", spec.Keys.Name); err != nil {
+		return nil, err
 	}
 	if err := errors.Join(spec.check(), config.check()); err != nil {
 		return nil, fmt.Errorf("cache: %s: %w", spec.Keys.Name, err)
 	}
 	var zero V
-	return &Method[K, V]{spec: spec, engine: newEngine((*hub.Hub)(kit), traits{
+	return &Method[K, V]{spec: spec, engine: newEngine(h, traits{
 		name:          spec.Keys.Name,
 		variant:       spec.Variant,
 		fingerprint:   spec.fingerprint(),

@@ -63,8 +63,7 @@ func (m *engine) preloadAll(ctx context.Context, tasks iter.Seq[func(context.Con
 				}
 				<-slots
 			}()
-			defer panicToError(&err)
-			err = task(ctx)
+			err = call.Contain(func() error { return task(ctx) })
 		})
 	}
 	running.Wait()

@@ -20,13 +20,13 @@ type Writer struct {
 
 // NewWriter returns a writer, whose name appears in errors and logs. It does not wait for Redis.
 func NewWriter(kit *rediskit.Kit, name string, config WriteConfig) (*Writer, error) {
-	if kit == nil {
-		return nil, errNoKit
+	h := (*hub.Hub)(kit)
+	if err := hub.CheckNamed(h, "cache", name); err != nil {
+		return nil, err
 	}
 	if err := config.check(); err != nil {
 		return nil, fmt.Errorf("cache: %s: %w", name, err)
 	}
-	h := (*hub.Hub)(kit)
 	meter := h.Meter("evict", name, "write", hub.Setting("delay", config.Delay), config.Outage.setting())
 	return &Writer{store: storeOf(h), name: name, config: config, meter: meter}, nil
 }

@@ -9,9 +9,9 @@ import (
 
 // The bounds of a Config. They keep every number exact in Lua, which has 53 bits.
 const (
-	MaxPermits = 1_000_000_000_000
-	MinPeriod  = time.Millisecond
-	MaxPeriod  = 366 * 24 * time.Hour
+	maxPermits = 1_000_000_000_000
+	minPeriod  = time.Millisecond
+	maxPeriod  = 366 * 24 * time.Hour
 )
 
 // slots is how many sub-windows a period has, here and in sliding.lua.
@@ -126,9 +126,9 @@ func (c Config) quota() int64 { return cmp.Or(c.Burst, c.Rate.Count) }
 
 func (c Config) check() error {
 	switch {
-	case c.Rate.Count < 1 || c.Rate.Count > MaxPermits:
+	case c.Rate.Count < 1 || c.Rate.Count > maxPermits:
 		return fmt.Errorf("the rate is %v; its count must be from 1 to 1e12", c.Rate)
-	case c.Rate.Per < MinPeriod || c.Rate.Per > MaxPeriod:
+	case c.Rate.Per < minPeriod || c.Rate.Per > maxPeriod:
 		return fmt.Errorf("the rate is %v; its period must be from 1ms to 366 days", c.Rate)
 	case c.Algorithm > Leaky:
 		return fmt.Errorf("%v is unknown; use Sliding, Log, Fixed, Token or Leaky", c.Algorithm)
@@ -138,9 +138,9 @@ func (c Config) check() error {
 		return fmt.Errorf("the wait is %v; it cannot be negative", c.Wait)
 	case c.Burst != 0 && !c.Algorithm.isBucket():
 		return fmt.Errorf("the %v algorithm has no burst; use Token or Leaky, or leave Burst zero", c.Algorithm)
-	case c.Burst < 0 || c.Burst > MaxPermits:
+	case c.Burst < 0 || c.Burst > maxPermits:
 		return fmt.Errorf("the burst is %d; it must be from 1 to 1e12", c.Burst)
-	case c.Rate.timeFor(c.Burst) > MaxPeriod:
+	case c.Rate.timeFor(c.Burst) > maxPeriod:
 		return fmt.Errorf("a burst of %d takes more than 366 days at %v; lower it", c.Burst, c.Rate)
 	case c.Lease != 0 && c.Algorithm == Leaky:
 		return errors.New("leased permits cannot be paced; use Token, or leave Lease zero")

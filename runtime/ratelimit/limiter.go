@@ -6,7 +6,6 @@ package ratelimit
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -30,17 +29,14 @@ type Limiter struct {
 // What it sets up lives as long as the Kit, so tell callers apart with Take's
 // by, and not with a limiter for each.
 func New(kit *rediskit.Kit, name string, cfg Config) (*Limiter, error) {
-	if kit == nil {
-		return nil, errors.New("ratelimit: the Kit is nil")
-	}
-	if name == "" {
-		return nil, errors.New(`ratelimit: the name is empty; give a short one such as "login"`)
+	h := (*hub.Hub)(kit)
+	if err := hub.CheckNamed(h, "ratelimit", name); err != nil {
+		return nil, err
 	}
 	cfg = cfg.withDefaults()
 	if err := cfg.check(); err != nil {
 		return nil, fmt.Errorf("ratelimit: %s: %w", name, err)
 	}
-	h := (*hub.Hub)(kit)
 	return &Limiter{name: name, wait: cfg.Wait, outage: cfg.Outage, budget: budgetOf(h, name, cfg), meter: cfg.meter(h, name)}, nil
 }
 

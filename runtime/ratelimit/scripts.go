@@ -7,11 +7,11 @@ import (
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
 )
 
-//go:embed lua
+//go:embed *.lua
 var luaFiles embed.FS
 
 func lua(name string) string {
-	source, err := luaFiles.ReadFile("lua/" + name + ".lua")
+	source, err := luaFiles.ReadFile(name + ".lua")
 	if err != nil {
 		panic(err)
 	}

@@ -91,8 +91,8 @@ func TestClockThatStepsBack(t *testing.T) {
 
 func TestLargestLimitIsExact(t *testing.T) {
 	eachAlgorithm(t, func(t *testing.T, client redis.UniversalClient, algorithm Algorithm) {
-		r := newRig(t, client, Config{Algorithm: algorithm, Rate: Rate{MaxPermits, MaxPeriod}})
-		if first, second := r.take(MaxPermits-1), r.exhaust(); first.retry != 0 || second != fresh(algorithm, 1) {
+		r := newRig(t, client, Config{Algorithm: algorithm, Rate: Rate{maxPermits, maxPeriod}})
+		if first, second := r.take(maxPermits-1), r.exhaust(); first.retry != 0 || second != fresh(algorithm, 1) {
 			t.Fatalf("all but one permit gave %+v, and then %d calls were admitted", first, second)
 		}
 	})

@@ -59,8 +59,7 @@ func isTransaction(v any) bool {
 	case nil:
 		return false
 	case interface{ Commit() error }, interface{ Commit(context.Context) error }:
-		value := reflect.ValueOf(v)
-		return value.Kind() != reflect.Pointer || !value.IsNil()
+		return !IsNil(v)
 	default:
 		return isTransaction(gormConnection(v))
 	}

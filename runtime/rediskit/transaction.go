@@ -14,9 +14,9 @@ func Transaction(ctx context.Context, body func(ctx context.Context) error) erro
 	return call.Transact(ctx, body)
 }
 
-// InTransaction is for generated code. It marks a call that runs in a
-// transaction, through With or an argument. Outside [Transaction] the kit cannot
-// see the commit, so what such a call evicts stays fenced for 30 s.
+// InTransaction marks a call that runs in a transaction, as With does for a
+// generated wrapper, where the runtime is used by hand. Outside [Transaction] the
+// kit cannot see the commit, so what such a call evicts stays fenced for 30 s.
 func InTransaction(ctx context.Context) context.Context {
 	return call.With(ctx, func(i *call.Info) { i.Bound = true })
 }

@@ -11,8 +11,8 @@ import (
 
 // The lifetimes that a zero Config stands for.
 const (
-	DefaultIdle = 30 * time.Minute
-	DefaultMax  = 24 * time.Hour
+	defaultIdle = 30 * time.Minute
+	defaultMax  = 24 * time.Hour
 )
 
 // Config sets the lifetimes of sessions and their cookie. Its zero value is ready to use.
@@ -63,10 +63,10 @@ func TextUser[ID interface {
 
 func (c Config) check() error {
 	if c.Idle < time.Millisecond || c.Max < time.Millisecond {
-		return fmt.Errorf("session: Idle is %v and Max is %v; both must be at least 1ms", c.Idle, c.Max)
+		return fmt.Errorf("both Idle (%v) and Max (%v) must be at least 1ms", c.Idle, c.Max)
 	}
 	if c.Idle > c.Max {
-		return fmt.Errorf("session: Idle (%v) is longer than Max (%v); raise Max", c.Idle, c.Max)
+		return fmt.Errorf("the Idle time (%v) is longer than Max (%v); raise Max", c.Idle, c.Max)
 	}
 	return cookie.Check(c.Cookie, c.Domain, c.Insecure)
 }

@@ -25,7 +25,8 @@ func (s *Store[T]) Middleware(next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 			return
 		}
-		v := &visit{ResponseWriter: w, records: s.records, cfg: &s.cfg}
+		v := &visit{records: s.records, cfg: &s.cfg}
+		v.ResponseWriter, v.Before = w, v.finishHeader
 		v.session, v.err = s.find(r)
 		defer v.finishHeader()
 		next.ServeHTTP(v, r.WithContext(context.WithValue(r.Context(), visitKey{s.records}, v)))

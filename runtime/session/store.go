@@ -37,18 +37,15 @@ type Store[T any] struct {
 // New returns a store without waiting for Redis. Stores with one name in one
 // namespace share their sessions, even if their types differ.
 func New[T any](kit *rediskit.Kit, name string, cfg Config, schema Schema[T]) (*Store[T], error) {
-	if kit == nil {
-		return nil, errors.New("session: the Kit is nil")
-	}
-	if name == "" {
-		return nil, errors.New("session: the name is empty")
-	}
 	h := (*hub.Hub)(kit)
-	cfg.Max = cmp.Or(cfg.Max, max(DefaultMax, cfg.Idle))
-	cfg.Idle = cmp.Or(cfg.Idle, min(DefaultIdle, cfg.Max))
+	if err := hub.CheckNamed(h, "session", name); err != nil {
+		return nil, err
+	}
+	cfg.Max = cmp.Or(cfg.Max, max(defaultMax, cfg.Idle))
+	cfg.Idle = cmp.Or(cfg.Idle, min(defaultIdle, cfg.Max))
 	cfg.Cookie = cmp.Or(cfg.Cookie, defaultCookie(h.Prefix(), name))
 	if err := cfg.check(); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("session: %s: %w", name, err)
 	}
 	return &Store[T]{records: newRecords(h, name, cfg), schema: schema, cfg: cfg}, nil
 }

@@ -1,17 +1,16 @@
 package session
 
 import (
-	"bufio"
-	"io"
-	"net"
 	"net/http"
 	"sync"
+
+	"github.com/rediskitgen/rediskit/runtime/internal/response"
 )
 
 // visit is one request's session. It is also the request's ResponseWriter, to
 // add the cookie at the last moment and to know when that has passed.
 type visit struct {
-	http.ResponseWriter
+	response.Writer
 	records *records
 	cfg     *Config
 
@@ -86,35 +85,3 @@ func (v *visit) cookie() *http.Cookie {
 		HttpOnly: true, Secure: !v.cfg.Insecure, SameSite: http.SameSiteLaxMode,
 	}
 }
-
-func (v *visit) WriteHeader(status int) {
-	if status >= http.StatusOK || status == http.StatusSwitchingProtocols {
-		v.finishHeader()
-	}
-	v.ResponseWriter.WriteHeader(status)
-}
-
-func (v *visit) Write(p []byte) (int, error) {
-	v.finishHeader()
-	return v.ResponseWriter.Write(p)
-}
-
-// ReadFrom keeps sendfile within reach.
-func (v *visit) ReadFrom(r io.Reader) (int64, error) {
-	v.finishHeader()
-	return io.Copy(v.ResponseWriter, r)
-}
-
-func (v *visit) Flush() { _ = v.FlushError() }
-
-func (v *visit) FlushError() error {
-	v.finishHeader()
-	return http.NewResponseController(v.ResponseWriter).Flush()
-}
-
-func (v *visit) Hijack() (net.Conn, *bufio.ReadWriter, error) {
-	v.finishHeader()
-	return http.NewResponseController(v.ResponseWriter).Hijack()
-}
-
-func (v *visit) Unwrap() http.ResponseWriter { return v.ResponseWriter }

@@ -17,8 +17,8 @@ const (
 	Month  Period = "month"
 )
 
-// MaxPeriods is the most periods in one range.
-const MaxPeriods = 4000
+// maxPeriods is the most periods in one range.
+const maxPeriods = 4000
 
 // A period is known by its start on the wall clock, held as a time in UTC. That
 // calendar has no daylight saving, so stepping through it never skips or stalls.
@@ -88,8 +88,8 @@ func (c calendar) keys(base string, from, to time.Time) ([]string, error) {
 		first, last = last, first
 	}
 	for start := first; !start.After(last); start = c.next(start) {
-		if len(keys) == MaxPeriods {
-			return nil, fmt.Errorf("the range from %s to %s spans more than %d %ss", from.Format(time.DateOnly), to.Format(time.DateOnly), MaxPeriods, c.per)
+		if len(keys) == maxPeriods {
+			return nil, fmt.Errorf("the range from %s to %s spans more than %d %ss", from.Format(time.DateOnly), to.Format(time.DateOnly), maxPeriods, c.per)
 		}
 		keys = append(keys, c.key(base, start))
 	}

@@ -27,7 +27,7 @@ func (p *pass) runJob(ctx context.Context, j *job) {
 		p.record(ctx, j, ids, err)
 		return err
 	}
-	err := guarded(func() error {
+	err := call.Contain(func() error {
 		calls, err := j.sink.decode(args)
 		if err != nil {
 			return err
@@ -38,7 +38,7 @@ func (p *pass) runJob(ctx context.Context, j *job) {
 			}
 			ctx, cancel := context.WithTimeout(ctx, j.sink.config.Timeout)
 			defer cancel()
-			return record(guarded(func() error {
+			return record(call.Contain(func() error {
 				return j.sink.applies.Do(ctx, func(ctx context.Context) error { return calls.apply(ctx, positions, j.bulk) })
 			}))
 		})
@@ -46,16 +46,6 @@ func (p *pass) runJob(ctx context.Context, j *job) {
 	if !recorded {
 		_ = record(errors.Join(errors.New("it was not called"), err))
 	}
-}
-
-// guarded turns a panic into an error, since no caller is there to recover it.
-func guarded(do func() error) (err error) {
-	defer func() {
-		if r := recover(); r != nil {
-			err = fmt.Errorf("panic: %v", r)
-		}
-	}()
-	return do()
 }
 
 func (p *pass) record(ctx context.Context, j *job, ids []any, failure error) {

@@ -59,10 +59,10 @@ type Queue struct {
 
 // Open returns the Kit's queue with this name, without waiting for Redis.
 func Open(kit *rediskit.Kit, name string) (*Queue, error) {
-	if kit == nil || name == "" {
-		return nil, errors.New("writebehind: a queue needs a Kit and a name")
-	}
 	h := (*hub.Hub)(kit)
+	if err := hub.CheckNamed(h, "writebehind", name); err != nil {
+		return nil, err
+	}
 	if h.OnRing() {
 		return nil, fmt.Errorf("writebehind: %s: a redis.Ring moves keys between shards, which would strand queued calls; use a Kit on one server, Sentinel or a Cluster", name)
 	}

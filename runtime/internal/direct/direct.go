@@ -22,8 +22,6 @@ type Link struct {
 	Prefix string
 
 	pkg string
-	// One command that may not be repeated keeps go-redis from repeating its whole pipeline.
-	once, repeatable *hub.Batcher[hub.Command, hub.Reply]
 }
 
 // New returns a link whose errors start with pkg and name, and whose keys are apart from other scopes'.
@@ -33,35 +31,10 @@ func New(h *hub.Hub, pkg, name, scope string, policy ...string) (*Link, error) {
 	}
 	l := &Link{Hub: h, Effects: effect.Of(h), Name: name, Prefix: h.Prefix(), pkg: pkg}
 	l.Meter = h.Meter(pkg, name, "call", policy...)
-	l.once, l.repeatable = pipeline(h, "once"), pipeline(h, "repeatable")
 	if scope != "" {
 		l.Prefix += "~name:" + string(key.String(nil, scope)) + ":"
 	}
 	return l, nil
-}
-
-func pipeline(h *hub.Hub, name string) *hub.Batcher[hub.Command, hub.Reply] {
-	return hub.Shared(h, "direct "+name, func() *hub.Batcher[hub.Command, hub.Reply] {
-		return hub.NewBatcher(h, hub.Merge[hub.Command, hub.Reply]{
-			Max:   1,
-			Key:   func(c *hub.Command) string { return c.Key },
-			Size:  size,
-			Build: func(one []hub.Command) hub.Command { return one[0] },
-			Read: func(reply hub.Reply, _ []hub.Command, one []hub.Reply) error {
-				one[0] = reply
-				return nil
-			},
-		})
-	})
-}
-
-func size(c *hub.Command) (bytes int) {
-	for _, arg := range c.Args {
-		if word, ok := arg.(*string); ok {
-			bytes += len(*word)
-		}
-	}
-	return bytes
 }
 
 // Key returns a name as Redis knows it.
@@ -83,11 +56,7 @@ func (l *Link) Reply(value any, err error) wire.Reply {
 // Do sends a command, in a pipeline with those of concurrent calls.
 func (l *Link) Do(ctx context.Context, c hub.Command) (any, error) {
 	span := l.Meter.Begin(ctx)
-	pipeline := l.once
-	if c.Repeatable {
-		pipeline = l.repeatable
-	}
-	reply, err := pipeline.Do(span.Context, c)
+	reply, err := l.Hub.Do(span.Context, c)
 	span.End(hub.OutcomeOf(err))
 	return reply.Value, err
 }

@@ -63,6 +63,16 @@ type Command struct {
 	script *Script
 }
 
+// size counts the arguments that can be large: the text behind pointers.
+func (c *Command) size() (bytes int) {
+	for _, arg := range c.Args {
+		if word, ok := arg.(*string); ok {
+			bytes += len(*word)
+		}
+	}
+	return bytes
+}
+
 // Reply is the answer to a Command.
 type Reply struct {
 	// Value is as in redis.Cmd, and nil for a nil reply.
@@ -123,6 +133,7 @@ func newPipeline(h *Hub) *Batcher[Command, Reply] {
 	return NewBatcher(h, Merge[Command, Reply]{
 		Max:   1,
 		Key:   func(c *Command) string { return c.Key },
+		Size: (*Command).size,
 		Build: func(one []Command) Command { return one[0] },
 		Read: func(reply Reply, _ []Command, one []Reply) error {
 			one[0] = reply
