@@ -20,20 +20,14 @@ func newSource(url string) (readmodel.Source, error) { return mysqlcdc.New(mysql
 func TestCapture(t *testing.T) {
 	t.Parallel()
 	server := capturetest.MySQL(t)
-	capturetest.Suite(t, server, newSource)
-	for name, test := range map[string]func(*capturetest.Fixture){
+	capturetest.Suite(t, server, newSource, map[string]func(*capturetest.Fixture){
 		"kinds":            carriesEveryKind,
 		"session settings": noticesSessionsThatLogLess,
 		"XA":               appliesOnlyCommittedXA,
 		"cascades":         stopsAtACascade,
 		"MyISAM":           stopsWithoutTransactions,
 		"privileges":       needsOnlyTheStatedPrivileges,
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(capturetest.NewFixture(t, server, newSource))
-		})
-	}
+	})
 }
 
 func carriesEveryKind(f *capturetest.Fixture) {

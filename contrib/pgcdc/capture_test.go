@@ -19,8 +19,7 @@ func newSource(url string) (readmodel.Source, error) { return pgcdc.New(pgcdc.Co
 func TestCapture(t *testing.T) {
 	t.Parallel()
 	server := capturetest.Postgres(t)
-	capturetest.Suite(t, server, newSource)
-	for name, test := range map[string]func(*capturetest.Fixture){
+	capturetest.Suite(t, server, newSource, map[string]func(*capturetest.Fixture){
 		"kinds":             carriesEveryKind,
 		"toast":             keepsUnchangedLargeValues,
 		"partitions":        followsPartitions,
@@ -32,12 +31,7 @@ func TestCapture(t *testing.T) {
 		"given publication": checksAGivenPublication,
 		"privileges":        stopsWithoutPrivileges,
 		"drop":              leavesNothingBehind,
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(capturetest.NewFixture(t, server, newSource))
-		})
-	}
+	})
 }
 
 func carriesEveryKind(f *capturetest.Fixture) {

@@ -20,7 +20,7 @@ func Chaos(t *testing.T, server *Server, newSource NewSource, child string) {
 		changes, kills = 100_000, 30
 	}
 	f := NewFixture(t, server, newSource)
-	f.Orders = OpenOrders(t, f.Kit, f.Table, false)
+	f.Orders = openOrders(t, f.Kit, f.Table, false)
 	spawn := func() *redistest.Child {
 		return redistest.Spawn(t, child, strings.Join([]string{f.Redis.Addr, f.URL, f.Table}, " "))
 	}
@@ -52,7 +52,7 @@ func Child(t *testing.T, newSource NewSource) {
 	args := strings.Fields(redistest.ChildArg(t))
 	source, err := newSource(args[1])
 	check(t, err)
-	orders := OpenOrders(t, redistest.Kit(t, redistest.Dial(t, args[0])), args[2], false)
+	orders := openOrders(t, redistest.Kit(t, redistest.Dial(t, args[0])), args[2], false)
 	err = orders.Capture(context.Background(), readmodel.Capture[Order]{Source: source})
 	panic(err) // the parent shows only what goes to stderr
 }

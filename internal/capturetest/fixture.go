@@ -30,8 +30,8 @@ var patience = func() time.Duration {
 	return 90 * time.Second
 }()
 
-// Config has a feed taken over soon.
-var Config = readmodel.Config{Takeover: time.Second}
+// config has a feed taken over soon.
+var config = readmodel.Config{Takeover: time.Second}
 
 // Order is a row of the tables that the shared tests use.
 type Order struct {
@@ -47,8 +47,8 @@ type Orders = readmodel.Store[int64, Order]
 // NewSource returns the source under test.
 type NewSource func(url string) (readmodel.Source, error)
 
-// OpenOrders returns the model of a table. The tests need many tables of one struct, so it is not generated.
-func OpenOrders(t testing.TB, kit *rediskit.Kit, table string, versioned bool) *Orders {
+// openOrders returns the model of a table. The tests need many tables of one struct, so it is not generated.
+func openOrders(t testing.TB, kit *rediskit.Kit, table string, versioned bool) *Orders {
 	schema := readmodel.Schema[int64, Order]{
 		Table: table,
 		Columns: []readmodel.Column[Order]{
@@ -65,7 +65,7 @@ func OpenOrders(t testing.TB, kit *rediskit.Kit, table string, versioned bool) *
 	if versioned {
 		schema.Version = "version"
 	}
-	orders, err := readmodel.New(kit, table, Config, schema)
+	orders, err := readmodel.New(kit, table, config, schema)
 	check(t, err)
 	return orders
 }
@@ -106,7 +106,7 @@ func NewFixture(t *testing.T, server *Server, newSource NewSource) *Fixture {
 	f := &Fixture{Server: server, T: t, Table: "t" + name[max(0, len(name)-40):], Redis: redistest.Real(t), events: new(eventLog)}
 	f.client = f.Redis.Client()
 	f.Kit = redistest.Kit(t, f.client, rediskit.WithLogger(slog.New(slog.NewTextHandler(f.events, nil))))
-	f.Orders = OpenOrders(t, f.Kit, f.Table, true)
+	f.Orders = openOrders(t, f.Kit, f.Table, true)
 	var err error
 	f.Source, err = newSource(server.URL)
 	check(t, err)
@@ -131,11 +131,11 @@ func (f *Fixture) Do(statements ...string) {
 // Start runs the feed until stop or the end of the test, and waits until it has filled the model.
 func (f *Fixture) Start() (stop func()) {
 	f.T.Helper()
-	return Start(f.T, f.Orders, readmodel.Capture[Order]{Source: f.Source})
+	return startFeed(f.T, f.Orders, readmodel.Capture[Order]{Source: f.Source})
 }
 
-// Start runs any model's feed as [Fixture.Start] does. The test fails if the feed stops by itself.
-func Start[K comparable, T any](t testing.TB, model *readmodel.Store[K, T], capture readmodel.Capture[T]) (stop func()) {
+// startFeed runs any model's feed as [Fixture.Start] does. The test fails if the feed stops by itself.
+func startFeed[K comparable, T any](t testing.TB, model *readmodel.Store[K, T], capture readmodel.Capture[T]) (stop func()) {
 	t.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup

@@ -58,9 +58,9 @@ func Kinds(t *testing.T, server *Server, source readmodel.Source, table string, 
 
 	redis := redistest.Real(t)
 	kit, client := redis.Kit(), redis.Client()
-	model, err := readmodel.New(kit, table, Config, schema)
+	model, err := readmodel.New(kit, table, config, schema)
 	check(t, err)
-	Start(t, model, readmodel.Capture[wideRow]{Source: source})
+	startFeed(t, model, readmodel.Capture[wideRow]{Source: source})
 	insert(2)
 	Await(t, func() string {
 		if _, err := model.Get(t.Context(), 2); err != nil {

@@ -39,9 +39,9 @@ type Server struct {
 	gone         chan struct{}
 }
 
-// Find returns the path of a server's program, which Debian keeps off PATH. It
+// find returns the path of a server's program, which Debian keeps off PATH. It
 // skips or fails the test, as redistest.Require does, if there is none.
-func Find(t T, program string) string {
+func find(t T, program string) string {
 	t.Helper()
 	if path, err := exec.LookPath(program); err == nil {
 		return path
@@ -61,9 +61,9 @@ func Find(t T, program string) string {
 // Postgres starts PostgreSQL with wal_level=logical and any further settings. The caller imports pgx's stdlib.
 func Postgres(t T, settings ...string) *Server {
 	t.Helper()
-	s, port := newServer(t, Find(t, "postgres"), syscall.SIGINT)
+	s, port := newServer(t, find(t, "postgres"), syscall.SIGINT)
 	s.Postgres = true
-	s.prepare(t, Find(t, "initdb"), "--pgdata=data", "--username=admin", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync")
+	s.prepare(t, find(t, "initdb"), "--pgdata=data", "--username=admin", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync")
 	s.args = []string{"-D", "data", "-h", "127.0.0.1", "-p", port, "-k", "", "-c", "wal_level=logical", "-c", "fsync=off",
 		"-c", "timezone=Asia/Kolkata", "-c", "datestyle=German", "-c", "max_replication_slots=50", "-c", "max_wal_senders=50"}
 	for _, setting := range settings {
@@ -79,7 +79,7 @@ func MySQL(t T, options ...string) *Server {
 	t.Helper()
 	program, mysql := os.LookupEnv("REDISKIT_MYSQLD")
 	if !mysql {
-		program = Find(t, "mariadbd")
+		program = find(t, "mariadbd")
 	}
 	s, port := newServer(t, program, syscall.SIGTERM)
 	common := []string{"--no-defaults", "--datadir=" + filepath.Join(s.dir, "data"), "--tmpdir=" + s.dir, "--innodb-flush-log-at-trx-commit=2", "--skip-innodb-doublewrite"}
@@ -91,7 +91,7 @@ func MySQL(t T, options ...string) *Server {
 		s.args = append(s.args, "--gtid-mode=ON", "--enforce-gtid-consistency=ON", "--mysqlx=OFF")
 	} else {
 		const smallLog = "--innodb-log-file-size=16M"
-		s.prepare(t, Find(t, "mariadb-install-db"), append(common, smallLog, "--auth-root-authentication-method=normal", "--skip-test-db", "--skip-name-resolve")...)
+		s.prepare(t, find(t, "mariadb-install-db"), append(common, smallLog, "--auth-root-authentication-method=normal", "--skip-test-db", "--skip-name-resolve")...)
 		s.args = append(s.args, smallLog)
 	}
 	s.args = append(s.args, options...)

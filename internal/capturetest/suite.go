@@ -3,15 +3,16 @@ package capturetest
 import (
 	"context"
 	"fmt"
+	"maps"
 	"sync"
 	"testing"
 
 	"github.com/rediskitgen/rediskit/runtime/readmodel"
 )
 
-// Suite runs, in parallel, the tests that need no server of their own.
-func Suite(t *testing.T, server *Server, newSource NewSource) {
-	for name, test := range map[string]func(*Fixture){
+// Suite runs, in parallel, the shared tests that need no server of their own, and the source's own.
+func Suite(t *testing.T, server *Server, newSource NewSource, own map[string]func(*Fixture)) {
+	tests := map[string]func(*Fixture){
 		"follows changes":           followsChanges,
 		"snapshot under writes":     snapshotsUnderWrites,
 		"truncate":                  truncates,
@@ -26,7 +27,9 @@ func Suite(t *testing.T, server *Server, newSource NewSource) {
 		"evicts old and new":        evicts,
 		"reports an idle feed":      reportsAnIdleFeed,
 		"dies inside a transaction": diesInsideATransaction,
-	} {
+	}
+	maps.Copy(tests, own)
+	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(NewFixture(t, server, newSource))
@@ -144,7 +147,7 @@ func stopsAtANull(f *Fixture) {
 func evicts(f *Fixture) {
 	var evicted sync.Map
 	f.Start()()
-	Start(f.T, f.Orders, readmodel.Capture[Order]{Source: f.Source, Evict: func(_ context.Context, o Order) error {
+	startFeed(f.T, f.Orders, readmodel.Capture[Order]{Source: f.Source, Evict: func(_ context.Context, o Order) error {
 		evicted.Store([2]int64{o.ID, o.UserID}, true)
 		return nil
 	}})

@@ -87,8 +87,8 @@ func (l *tableLog[K, T]) misfit(err error) error {
 }
 
 func (l *tableLog[K, T]) put(values []Value) (c change[T], err error) {
-	if len(values) != len(l.columns) {
-		return c, fmt.Errorf("the source gave %d values for %d columns", len(values), len(l.columns))
+	if err := l.checkWidth(values); err != nil {
+		return c, err
 	}
 	c.row = new(T)
 	for i, value := range values {
@@ -101,6 +101,13 @@ func (l *tableLog[K, T]) put(values []Value) (c change[T], err error) {
 	c.write, err = l.encode(stateLogPut, c.row)
 	c.origin = c.id
 	return c, err
+}
+
+func (m *mapping[T]) checkWidth(values []Value) error {
+	if len(values) != len(m.columns) {
+		return fmt.Errorf("the source gave %d values for %d columns", len(values), len(m.columns))
+	}
+	return nil
 }
 
 func (l *tableLog[K, T]) readKnown(column int, value Value, row *T) error {
@@ -119,8 +126,8 @@ func (l *tableLog[K, T]) naming(values []Value, err error) error {
 }
 
 func (l *tableLog[K, T]) idIn(values []Value) (string, error) {
-	if len(values) != len(l.columns) {
-		return "", fmt.Errorf("the source gave %d values for %d columns", len(values), len(l.columns))
+	if err := l.checkWidth(values); err != nil {
+		return "", err
 	}
 	row := new(T)
 	for _, i := range l.key {

@@ -28,12 +28,8 @@ func (m *mapping[T]) newWriteScript(tombstones time.Duration) *hub.Script {
 	if m.nullable {
 		masks = "1"
 	}
-	return writeScript(m.names, masks, lifetime)
-}
-
-func writeScript(columns []string, masks string, lifetime int64) *hub.Script {
 	var names, pairs []string
-	for c, column := range columns {
+	for c, column := range m.names {
 		var name []byte
 		for i := range len(column) {
 			name = fmt.Appendf(name, `\%03d`, column[i]) // so that any name stays text
@@ -41,10 +37,10 @@ func writeScript(columns []string, masks string, lifetime int64) *hub.Script {
 		names, pairs = append(names, fmt.Sprintf("'%s'", name)), append(pairs, fmt.Sprintf("'%s', ARGV[at + %d]", name, c+1))
 	}
 	row := strings.Join(pairs, ", ")
-	if len(columns) > widestCall {
+	if len(m.names) > widestCall {
 		row = "unpack({" + row + "})"
 	}
-	values := strings.NewReplacer("WIDTH", strconv.Itoa(len(columns)), "MASKS", masks,
+	values := strings.NewReplacer("WIDTH", strconv.Itoa(len(m.names)), "MASKS", masks,
 		"NAMES", strings.Join(names, ", "), "ROW", row, "LIFETIME", strconv.FormatInt(lifetime, 10))
 	return hub.NewScript(values.Replace(writeSource)).Repeatable()
 }
