@@ -145,7 +145,8 @@ func (m *mapping[T]) decode(reply *hub.Reply, row *T) (found bool, err error) {
 		return false, fmt.Errorf("HMGET answered with %d values for %d fields", n, len(m.columns))
 	}
 	for i := range m.columns {
-		text, present := "", false
+		var text string
+		var present bool
 		if m.flat {
 			text, present = reply.Strings[i], reply.Strings[i] != ""
 		} else {
