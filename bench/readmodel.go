@@ -61,8 +61,8 @@ func init() {
 		row{work: "Read model: Apply", targets: byHand, sides: modelApplySides},
 		row{work: "Read model: page of 20 by index", targets: map[int]float64{1: 1 / 1.2, 64: 2}, sides: modelListSides},
 		// A feed works on one core while Redis works on another, so these are not pinned.
-		row{work: "Read model: feed, new rows", targets: map[int]float64{1: 5}, inProcess: true, sides: feedSides(1 << 62)},
-		row{work: "Read model: feed, changed rows", targets: map[int]float64{1: 5}, inProcess: true, sides: feedSides(shipments)},
+		row{work: "Read model: feed, 1,000 new rows", targets: map[int]float64{1: 5}, inProcess: true, sides: feedSides(1 << 62)},
+		row{work: "Read model: feed, 1,000 changed rows", targets: map[int]float64{1: 5}, inProcess: true, sides: feedSides(shipments)},
 	)
 }
 
