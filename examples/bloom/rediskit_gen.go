@@ -111,7 +111,7 @@ func (r *RedisProducts) loadName(ctx context.Context, id int) (string, error) {
 //	evict Name(result)
 func (r *RedisProducts) Create(ctx context.Context, name string) (int, error) {
 	ctx = r.tx.Apply(ctx)
-	return bloom.WriteUnknown(ctx, r.nameBloom, func(result int) []int {
+	return bloom.WriteResult(ctx, r.nameBloom, nil, func(result int) []int {
 		return []int{result}
 	}, func(ctx context.Context) (int, error) {
 		return cache.Write(ctx, r.createWriter, func(t *cache.Targets, returned *int) {

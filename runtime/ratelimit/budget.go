@@ -109,12 +109,26 @@ func (b *budget) decide(ctx context.Context, t *ticket) (err error) {
 	}
 	if t.retry == 0 {
 		t.source = fromRedis
+		b.shadow(c, t.cost)
 		return nil
 	}
 	c = b.remember(t.key)
 	c.refusal.Store(b.newRefusal(t))
 	b.spendLease(c, t) // a concurrent call may have leased the last permits
 	return nil
+}
+
+// shadow counts permits from Redis against the instance's share too, if it knows the caller. Otherwise
+// a Redis that fails now and then would give a caller at its limit the share on top.
+func (b *budget) shadow(c *caller, permits int64) {
+	if c == nil {
+		return
+	}
+	instances := b.peers.instances()
+	within := request{cost: min(permits, max(b.cfg.quota()/instances, 1)), depth: float64(b.cfg.Burst)}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.meter.take(b.cfg, instances, &within, hub.Uptime())
 }
 
 func (b *budget) spendLease(c *caller, t *ticket) bool {

@@ -43,6 +43,7 @@ type block struct {
 // deposit keeps a block for the key's calls until it expires.
 func (b *budget) deposit(key string, leased *block) {
 	c := b.remember(key)
+	b.shadow(c, leased.left)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.blocks = append(c.blocks, leased)

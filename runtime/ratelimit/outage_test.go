@@ -59,6 +59,20 @@ func TestFrozenServerDoesNotHoldCalls(t *testing.T) {
 	}
 }
 
+func TestAnOutageGivesNoSecondBudget(t *testing.T) {
+	t.Parallel()
+	for _, algorithm := range unpaced {
+		proxy := redistest.Real(t).Proxy()
+		l := mustNew(t, redistest.Kit(t, redistest.Dial(t, proxy.Addr)), "api", Config{Algorithm: algorithm, Rate: Rate{10, ages}})
+		everyone := func(int) string { return "" }
+		before := rush(t, []*Limiter{l}, 7, everyone)
+		proxy.Refuse(true)
+		if during := rush(t, []*Limiter{l}, 20, everyone); before != 7 || during != 3 {
+			t.Errorf("%v: a limit of 10 admitted %d, and then %d without Redis", algorithm, before, during)
+		}
+	}
+}
+
 func TestLostReplyCountsOnce(t *testing.T) {
 	t.Parallel()
 	server := redistest.Real(t)

@@ -45,12 +45,11 @@ type Store[K comparable, T any] struct {
 // New returns the model with this name. Stores with one name and namespace
 // share their rows. It does not wait for Redis.
 func New[K comparable, T any](kit *rediskit.Kit, name string, cfg Config, schema Schema[K, T]) (*Store[K, T], error) {
+	if err := hub.CheckNamed((*hub.Hub)(kit), "readmodel", name); err != nil {
+		return nil, err
+	}
 	m, err := schema.check()
 	switch {
-	case kit == nil:
-		return nil, errors.New("readmodel: the Kit is nil")
-	case name == "":
-		return nil, errors.New("readmodel: the name is empty")
 	case err != nil:
 		return nil, fmt.Errorf("readmodel: %s: %w", name, err)
 	case cfg.Tombstones < 0 || cfg.Takeover < 0:

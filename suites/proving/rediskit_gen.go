@@ -547,7 +547,7 @@ func (r *RedisRows) Guarded(ctx context.Context, id int64) (int64, error) {
 //	bloom add=Guarded(result)
 func (r *RedisRows) Create(ctx context.Context, id int64) (int64, error) {
 	ctx = r.tx.Apply(ctx)
-	return bloom.WriteUnknown(ctx, r.guardedBloom, func(result int64) []int64 {
+	return bloom.WriteResult(ctx, r.guardedBloom, nil, func(result int64) []int64 {
 		return []int64{result}
 	}, func(ctx context.Context) (int64, error) {
 		return r.inner.Create(ctx, id)
