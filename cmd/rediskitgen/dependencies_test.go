@@ -23,7 +23,8 @@ type Repo interface {
 	s.useCheckout()
 	s.run(exitOK, "")
 	// What go-redis brings along is its own affair.
-	needed := linked(s, modulePath+"/internal/keytext", "github.com/redis/go-redis/v9", "github.com/maypok86/otter/v2", "github.com/cespare/xxhash/v2")
+	needed := linked(s, modulePath+"/internal/keytext", "github.com/redis/go-redis/v9", "github.com/maypok86/otter/v2",
+		"github.com/klauspost/compress/s2", "github.com/cespare/xxhash/v2")
 	own := strings.Fields("cache codec key observe rediskit internal")
 	got := linked(s, ".")
 	for _, pkg := range got {

@@ -6,7 +6,6 @@
 package readmodel
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
