@@ -16,6 +16,7 @@ var (
 
 	errTimeout  = fmt.Errorf("%w: no reply within the Kit's timeout", ErrUnavailable)
 	errReadOnly = fmt.Errorf("%w: it takes no writes", ErrUnavailable)
+	errMoving   = fmt.Errorf("%w: a slot is moving", ErrUnavailable)
 )
 
 // writeRefusals start the replies of a server that takes no write at all, not even an eviction.
@@ -23,7 +24,7 @@ var writeRefusals = []string{"READONLY", "MISCONF", "NOREPLICAS"}
 
 // refusals start the other replies of a server that is up but cannot do its job.
 var refusals = []string{
-	"LOADING", "BUSY ", "CLUSTERDOWN", "MASTERDOWN", "TRYAGAIN", "OOM",
+	"LOADING", "BUSY ", "CLUSTERDOWN", "MASTERDOWN", "OOM",
 	"NOAUTH", "WRONGPASS", "MOVED", "ASK ", "max number of clients",
 	"Script attempted to access a non local key", // one that it deleted while its slot was moving
 }
@@ -35,6 +36,9 @@ func classify(err error) error {
 	}
 	if startsWith(err, writeRefusals) {
 		return fmt.Errorf("%w: %s", errReadOnly, err.Error())
+	}
+	if redis.HasErrorPrefix(err, "TRYAGAIN") {
+		return fmt.Errorf("%w: %s", errMoving, err.Error())
 	}
 	if _, answered := errors.AsType[redis.Error](err); answered && !startsWith(err, refusals) {
 		return err
