@@ -8,10 +8,12 @@ import (
 	"strings"
 )
 
+const noRowsText, noRecordText, grpcNotFound = "no rows in result set", "record not found", 5
+
 // mistakeTexts are the sentinels of pgx before v5.7 and of GORM, which are plain errors.New values.
 var mistakeTexts = []string{
-	"no rows in result set",
-	"record not found",
+	noRowsText,
+	noRecordText,
 	"duplicated key not allowed",
 	"violates foreign key constraint",
 	"violates check constraint",
@@ -32,6 +34,17 @@ func NewMistake(text string) error { return &mistake{text} }
 // wrong request: a missing row, bad data, a broken constraint or a gRPC
 // client fault. It knows the libraries by shape, so as not to import them.
 func IsMistake(err error) bool { return errors.Is(err, sql.ErrNoRows) || anyInTree(err, isMistake) }
+
+// IsRejection is [IsMistake] without not-found, which a write can also get when it reads its row back.
+func IsRejection(err error) bool {
+	return IsMistake(err) && !errors.Is(err, sql.ErrNoRows) && !anyInTree(err, isNotFound)
+}
+
+func isNotFound(err error) bool {
+	_, ours := err.(*mistake) //nolint:errorlint // anyInTree unwraps
+	code, _ := grpcCode(err)
+	return ours || code == grpcNotFound || err.Error() == noRowsText || err.Error() == noRecordText
+}
 
 func anyInTree(err error, match func(error) bool) bool {
 	if v := reflect.ValueOf(err); err == nil || v.Kind() == reflect.Pointer && v.IsNil() {
