@@ -92,7 +92,7 @@ func (f *Filter[K]) accountedFor(ctx context.Context, err error, rejected func(e
 	if outcome := call.OutcomeOf(ctx, err); outcome != call.Failed {
 		return outcome == call.Succeeded
 	}
-	if rejected != nil && rejected(err) || call.IsMistake(err) || errors.Is(err, call.ErrRefused) {
+	if rejected != nil && rejected(err) || call.IsRejection(err) || errors.Is(err, call.ErrRefused) {
 		return true
 	}
 	f.hub.Report(eventOff, f.name, fmt.Errorf("a write failed and may have left a row; if this error never does, list it in rejected=: %w", err))

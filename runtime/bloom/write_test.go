@@ -53,7 +53,13 @@ func TestAFailedWriteLeavesTheFilterOn(t *testing.T) {
 func TestAnErrorInPlaceOfAResultHidesNoRow(t *testing.T) {
 	t.Parallel()
 	invalid := errors.New("the name is empty")
-	for failure, mayHaveWritten := range map[error]bool{errors.New("the row is saved, but no mail was sent"): true, invalid: false, sql.ErrNoRows: false} {
+	for failure, mayHaveWritten := range map[error]bool{
+		errors.New("the row is saved, but no mail was sent"):                true,
+		fmt.Errorf("reading the new row from a replica: %w", sql.ErrNoRows): true,
+		errors.New("record not found"):                                      true,
+		errors.New("duplicated key not allowed"):                            false,
+		invalid:                                                             false,
+	} {
 		f := built(t, redistest.Embedded(t).Kit(), 1)
 		_, err := bloom.WriteResult(t.Context(), f, func(err error) bool { return errors.Is(err, invalid) }, slices.Clone,
 			func(context.Context) ([]int, error) { return nil, failure })
