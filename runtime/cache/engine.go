@@ -31,6 +31,8 @@ type engine struct {
 	hints boundedMap[uint64, string]
 	// cold counts the latest reads that found nothing.
 	cold atomic.Int32
+	// large is set once a read has met a large entry.
+	large atomic.Bool
 	// withheldUntil is an Uptime; see Source.Withhold.
 	withheldUntil atomic.Int64
 

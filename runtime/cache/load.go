@@ -81,13 +81,29 @@ func (m *engine) fill(ctx context.Context, fills []fill) {
 	// The fills go out even if ctx has ended; only the wait for them does not.
 	const part = 2048
 	for from := 0; from < len(fills); from += part {
-		for i, pending := range m.fills.StartAll(requests[from:min(from+part, len(fills))]) {
+		to := min(from+part, len(fills))
+		m.extendTags(fills[from:to], requests[from:to])
+		for i, pending := range m.fills.StartAll(requests[from:to]) {
 			f := &fills[from+i]
 			if stood, _ := pending.Wait(ctx); stood && requests[from+i].entry != "" {
 				m.noteExpiry(f.lookup)
 			}
 			m.landFlight(f.lookup)
 		}
+	}
+}
+
+// extendTags has the tags last as long as the entries that are about to be stored.
+func (m *engine) extendTags(fills []fill, requests []fillRequest) {
+	var tags []string
+	var longest int64
+	for i, r := range requests {
+		if r.entry != "" {
+			tags, longest = append(tags, fills[i].tags...), max(longest, r.ms)
+		}
+	}
+	if len(tags) > 0 {
+		m.fences.Extend(tags, time.Duration(longest)*time.Millisecond)
 	}
 }
 
@@ -103,9 +119,6 @@ func (m *engine) fillRequest(f *fill) fillRequest {
 	f.entry.stamp, _ = stampWith(mix(stamp, f.floor), f.resultTokens)
 	f.entry.expires = time.UnixMicro(f.flight.claimed.Micros).Add(hub.Uptime() - f.flight.claimed.Uptime + f.life).UnixMilli()
 	stay := f.life + m.config.Stale
-	if len(f.tags) > 0 {
-		m.fences.Extend(f.tags, stay)
-	}
 	request.entry, request.ms, request.floors = f.entry.encode(), fence.Millis(stay), m.floors
 	return request
 }

@@ -20,6 +20,14 @@ const coldStreak = 3
 // maxRead is the most entries that one round trip reads.
 const maxRead = 4096
 
+// reader keeps a method with large entries out of the round trips that all primitives share.
+func (m *engine) reader() *hub.Batcher[readRequest, reading] {
+	if m.large.Load() {
+		return m.largeReads
+	}
+	return m.reads
+}
+
 // readOne is read for one lookup, which it keeps off the heap.
 func (m *engine) readOne(ctx context.Context, l *lookup) {
 	tagged := len(l.tags) > 0 || m.hints != nil
@@ -34,7 +42,7 @@ func (m *engine) readOne(ctx context.Context, l *lookup) {
 			l.state = vacant
 			return
 		}
-		held, err := m.reads.Do(ctx, readRequest{l.key, l.wanted, m.floors})
+		held, err := m.reader().Do(ctx, readRequest{l.key, l.wanted, m.floors})
 		m.accept(l, held, err)
 	}
 }
@@ -68,7 +76,7 @@ func (m *engine) readTogether(ctx context.Context, lookups []*lookup, total int)
 	for _, l := range lookups {
 		keys = append(append(keys, l.key), l.wanted...)
 	}
-	held, err := m.reads.Do(ctx, readRequest{keys[0], keys[1:], m.floors})
+	held, err := m.reader().Do(ctx, readRequest{keys[0], keys[1:], m.floors})
 	for i, l := range lookups {
 		rest := held.more
 		if err == nil {
@@ -91,7 +99,7 @@ func (m *engine) readApart(ctx context.Context, lookups []*lookup, total int) {
 			requests = append(requests, readRequest{key: tag})
 		}
 	}
-	results := m.reads.DoAll(ctx, requests)
+	results := m.reader().DoAll(ctx, requests)
 	for _, l := range lookups {
 		own := results[:1+len(l.wanted)]
 		results = results[len(own):]
@@ -135,6 +143,9 @@ func (m *engine) accept(l *lookup, held reading, err error) {
 	if l.err = err; err != nil {
 		l.state = unreachable
 		return
+	}
+	if len(held.value) >= hub.BulkBytes {
+		m.large.Store(true)
 	}
 	l.held, l.floor, l.tokens = held.value, held.floor, held.more[:len(l.tags)]
 	actual := m.judge(l, l.hint, held.more[len(l.tags):])

@@ -164,7 +164,7 @@ func (m *engine) await(ctx context.Context, l *lookup) {
 	id := l.held[:leaseIDLen]
 	stamp, _ := stampWith(m.fingerprint, l.tokens)
 	f := m.flights.await(ctx, id, func() bool {
-		now, err := m.reads.Do(ctx, readRequest{key: l.key})
+		now, err := m.reader().Do(ctx, readRequest{key: l.key})
 		return err == nil && strings.HasPrefix(now.value, id) && leaseStands(now.value, stamp, m.hub.Node(l.key).Now())
 	})
 	if f == nil || f.deserted {

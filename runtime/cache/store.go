@@ -39,11 +39,12 @@ var (
 
 // store is the commands that all cached methods of a Kit share.
 type store struct {
-	hub    *hub.Hub
-	fences *fence.Fences
-	reads  *hub.Batcher[readRequest, reading]
-	claims *hub.Batcher[claimRequest, claimReply]
-	fills  *hub.Batcher[fillRequest, bool]
+	hub        *hub.Hub
+	fences     *fence.Fences
+	reads      *hub.Batcher[readRequest, reading]
+	largeReads *hub.Batcher[readRequest, reading]
+	claims     *hub.Batcher[claimRequest, claimReply]
+	fills      *hub.Batcher[fillRequest, bool]
 
 	flights flights
 	turns   turns
@@ -53,10 +54,13 @@ func storeOf(h *hub.Hub) *store {
 	return hub.Shared(h, "", func() *store {
 		bus.Watch(h)
 		s := &store{hub: h, fences: fence.Of(h)}
-		s.reads = hub.NewBatcher(h, hub.Merge[readRequest, reading]{
+		reads := hub.Merge[readRequest, reading]{
 			Key: func(r *readRequest) string { return r.key }, Build: s.buildReads, Read: parseReads, Max: 1024,
 			Size: func(r *readRequest) int { return len(r.key) * (1 + len(r.more)) },
-		})
+		}
+		s.reads = hub.NewBatcher(h, reads)
+		reads.Bulk = true
+		s.largeReads = hub.NewBatcher(h, reads)
 		s.claims = hub.NewBatcher(h, hub.Merge[claimRequest, claimReply]{
 			Key: func(r *claimRequest) string { return r.key }, Build: s.buildClaims, Read: parseClaims,
 		})

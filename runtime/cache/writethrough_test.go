@@ -131,3 +131,20 @@ func TestAWriteThroughsTokensLastAsLongAsItsEntry(t *testing.T) {
 		}
 	}
 }
+
+func TestAWriteThroughInsideAnotherWriteOfItsTagIsNotServed(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"tag", "pattern"} {
+		server, src := redistest.Real(t), newSource()
+		a, b := newInstance(t, server.Kit(), src, shapes[name].option), newInstance(t, server.Kit(), src, shapes[name].option)
+		b.target = shapes[name].target
+		// The other write holds the tag's fence before this one reads its token, and commits later.
+		must(t, b.write(t.Context(), 1, func(ctx context.Context) error {
+			must(t, a.writeThrough(ctx, 1, 2, a.commit(1, 2)))
+			src.set(1, 3)
+			a.expect(1, 3)
+			return nil
+		}))
+		a.expect(1, 3)
+	}
+}

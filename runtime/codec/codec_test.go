@@ -207,3 +207,29 @@ func TestAppendingToACarvedSliceLeavesItsNeighbour(t *testing.T) {
 		}
 	}
 }
+
+func TestSizeCountsTheSlabsThatFollowAFlatMap(t *testing.T) {
+	const lists = 14 // the last begins a slab, most of which stays free
+	e := codec.NewEncoder(nil)
+	e.Len(0, false)
+	for range lists {
+		e.Len(100, false)
+	}
+	encoded, _ := e.Finish()
+	var counts map[int]int
+	var parsed [lists][]int64
+	d := codec.NewDecoder(string(encoded))
+	codec.MakeFlatMap(&d, &counts, 2)
+	for i := range parsed {
+		codec.MakeSlice(&d, &parsed[i], 0)
+	}
+	c := codec.NewCloner(true)
+	codec.CloneMap(&c, counts)
+	for _, list := range parsed {
+		codec.CloneSlice(&c, list)
+	}
+	// Eight lists on their own, and slabs of 1, 4 and 10.
+	if held := (8 + 1 + 4 + 10) * 800; c.Size() < held {
+		t.Errorf("Size is %d for %d bytes", c.Size(), held)
+	}
+}

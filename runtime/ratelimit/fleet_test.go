@@ -64,6 +64,27 @@ func TestCluster(t *testing.T) {
 	admitsExactly(t, redistest.Cluster(t).Kit)
 }
 
+func TestCallersOfASlotThatIsMovingAreDecidedByRedis(t *testing.T) {
+	t.Parallel()
+	cluster := redistest.Cluster(t)
+	l, err := New(cluster.Kit(), "moving", Config{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var reqs []sentRequest
+	for i := 0; len(reqs) < 8; i++ {
+		if key := l.budget.keyOf(strconv.Itoa(i)); i == 0 || hub.Slot(key) == hub.Slot(reqs[0].key) {
+			reqs = append(reqs, sentRequest{request: request{key: key, cost: 1, detailed: true}})
+		}
+	}
+	cluster.BeginMove(reqs[0].key)
+	for _, r := range l.budget.ledger.takes.DoAll(t.Context(), reqs) {
+		if r.Err != nil || r.Value.remaining != l.budget.cfg.Rate.Count-1 {
+			t.Errorf("got %+v", r)
+		}
+	}
+}
+
 func TestAClustersCallersShareAFewSlots(t *testing.T) {
 	t.Parallel()
 	l, err := New(redistest.Cluster(t).Kit(), "spread", Config{})

@@ -64,14 +64,16 @@ func newLedger(h *hub.Hub, cfg Config, peers *headcount, onLease func(key string
 		l.limit = append(l.limit, strconv.FormatInt(n, 10))
 	}
 	l.takes = hub.NewBatcher(h, hub.Merge[sentRequest, verdict]{
-		Key:   func(r *sentRequest) string { return r.key },
-		Build: l.buildTake,
-		Read:  l.readTake,
+		Key:    func(r *sentRequest) string { return r.key },
+		Build:  l.buildTake,
+		Read:   l.readTake,
+		OneKey: true,
 	})
 	l.refunds = hub.NewBatcher(h, hub.Merge[refund, struct{}]{
-		Key:   func(r *refund) string { return r.key },
-		Build: l.buildRefund,
-		Read:  func(hub.Reply, []refund, []struct{}) error { return nil },
+		Key:    func(r *refund) string { return r.key },
+		Build:  l.buildRefund,
+		Read:   func(hub.Reply, []refund, []struct{}) error { return nil },
+		OneKey: true,
 	})
 	return l
 }

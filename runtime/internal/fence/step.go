@@ -73,8 +73,9 @@ func Millis(d time.Duration) int64 { return (d - 1).Milliseconds() + 1 }
 
 func newSteps(h *hub.Hub, channel string) *hub.Batcher[step, stepReply] {
 	return hub.NewBatcher(h, hub.Merge[step, stepReply]{
-		Key:  func(s *step) string { return s.key },
-		Size: func(s *step) int { return len(s.entry) },
+		Key:    func(s *step) string { return s.key },
+		OneKey: true,
+		Size:   func(s *step) int { return len(s.entry) },
 		Build: func(steps []step) hub.Command {
 			c := stepScript.Begin(len(steps), 2+4*len(steps))
 			c.Flat = true

@@ -2,6 +2,7 @@ package hub
 
 import (
 	"context"
+	"errors"
 	"slices"
 )
 
@@ -25,6 +26,7 @@ type batch[Req, Res any] struct {
 }
 
 // board adds a request to the lane's last trip. The caller holds the lane's lock, and has up to left requests.
+// The node's shared lane refuses a bulky request, and gives the zero Pending.
 func (b *Batcher[Req, Res]) board(l *lane, req Req, left int) Pending[Req, Res] {
 	t := l.boarding()
 	bt := b.batchOn(t)
@@ -34,17 +36,29 @@ func (b *Batcher[Req, Res]) board(l *lane, req Req, left int) Pending[Req, Res] 
 		if expected := max(left, int(b.lastSize.Load())); expected > 1 {
 			bt.reqs = make([]Req, 0, min(expected+expected/4, defaultMerge))
 		}
-		if t == nil {
-			t = l.open(&bt.oneTrip)
-		}
-		bt.trip, t.batches = t, append(t.batches, bt)
 	}
 	index := len(bt.reqs)
 	bt.reqs = append(bt.reqs, req)
-	if t.requests++; b.merge.Size != nil {
-		t.bytes += b.merge.Size(&bt.reqs[index])
+	bytes := b.size(bt.reqs[index:]) // only now, or req would escape to the heap
+	if bytes >= BulkBytes && l == &l.node.lane {
+		bt.reqs = slices.Delete(bt.reqs, index, index+1)
+		return Pending[Req, Res]{}
 	}
+	if t == nil {
+		t = l.open(&bt.oneTrip)
+	}
+	if bt.trip == nil {
+		bt.trip, t.batches = t, append(t.batches, bt)
+	}
+	t.requests, t.bytes = t.requests+1, t.bytes+bytes
 	return Pending[Req, Res]{bt, index}
+}
+
+func (b *Batcher[Req, Res]) size(reqs []Req) (bytes int) {
+	for i := 0; i < len(reqs) && b.merge.Size != nil; i++ {
+		bytes += b.merge.Size(&reqs[i])
+	}
+	return bytes
 }
 
 func (b *Batcher[Req, Res]) batchOn(t *trip) *batch[Req, Res] {
@@ -96,13 +110,19 @@ func (bt *batch[Req, Res]) build(commands []Command) []Command {
 	}
 	for from := 0; from < n; {
 		to := from + 1
-		for to < n && to-from < merge.Max && (slots == nil || slots[to] == slots[from]) {
+		for to < n && to-from < merge.Max && (slots == nil || slots[to] == slots[from] && bt.mayJoin(from, to, slots[to])) {
 			to++
 		}
 		commands, bt.ends = append(commands, merge.Build(bt.reqs[from:to])), append(bt.ends, to)
 		from = to
 	}
 	return commands
+}
+
+// mayJoin reports whether two requests in a slot may share a command.
+func (bt *batch[Req, Res]) mayJoin(i, j, slot int) bool {
+	b := bt.batcher
+	return !b.moving.has(slot) || b.merge.Key(&bt.reqs[i]) == b.merge.Key(&bt.reqs[j])
 }
 
 // sortBySlot puts the requests in order of slot and then arrival, and returns the slot of each.
@@ -121,6 +141,11 @@ func (bt *batch[Req, Res]) sortBySlot() []int {
 	return slots
 }
 
+// splits reports whether a request that failed so has not run, and can succeed in a command of its own.
+func (b *Batcher[Req, Res]) splits(err error) bool {
+	return b.moving != nil && errors.Is(err, errMoving)
+}
+
 // read takes its results from the leading replies, and returns the rest.
 func (bt *batch[Req, Res]) read(replies []Reply) []Reply {
 	if bt.results = bt.oneRes[:]; len(bt.reqs) > 1 {
@@ -133,6 +158,9 @@ func (bt *batch[Req, Res]) read(replies []Reply) []Reply {
 			err = bt.batcher.merge.Read(replies[i], bt.reqs[from:to], bt.results[from:to])
 		}
 		if err != nil {
+			if b := bt.batcher; b.splits(err) {
+				b.moving.note(Slot(b.merge.Key(&bt.reqs[from])))
+			}
 			if bt.errs == nil {
 				bt.errs = make([]error, len(bt.reqs))
 			}

@@ -28,6 +28,11 @@ type Merge[Req, Res any] struct {
 	Max int
 	// Size is optional. It gives the bytes that a request sends, so that large ones travel apart.
 	Size func(*Req) int
+	// Bulk says that the replies are large, so that every request is bulk work.
+	Bulk bool
+	// OneKey says that a request has no key but Key. If a moving slot refuses
+	// a merged command, Do and DoAll then send each key's requests on their own.
+	OneKey bool
 }
 
 // Result is the outcome of one request of several.
@@ -38,7 +43,8 @@ type Result[Res any] struct {
 
 // Batcher merges concurrent requests. While a command is in flight new requests
 // gather, and the next command carries them all, in one pipeline with those of
-// the Kit's other batchers. A lone request waits for nothing.
+// the Kit's other batchers. A lone request waits for nothing. Bulk work has
+// a queue for each batcher instead, so that its backlog delays no other's calls.
 //
 // A request is always sent after it was made, so it sees every earlier write.
 // Requests that overlap in time are in no order.
@@ -46,12 +52,18 @@ type Batcher[Req, Res any] struct {
 	hub      *Hub
 	merge    Merge[Req, Res]
 	lastSize atomic.Int32
+	bulk     bulkLanes
+	moving   *movingSlots // nil but for OneKey on a Cluster
 }
 
 // NewBatcher returns a batcher. Keep one per Kit and operation, with [Shared].
 func NewBatcher[Req, Res any](h *Hub, merge Merge[Req, Res]) *Batcher[Req, Res] {
 	merge.Max = cmp.Or(merge.Max, defaultMerge)
-	return &Batcher[Req, Res]{hub: h, merge: merge}
+	b := &Batcher[Req, Res]{hub: h, merge: merge}
+	if merge.OneKey && h.slotted {
+		b.moving = new(movingSlots)
+	}
+	return b
 }
 
 // Do sends a request and waits for its result. The error is ctx's own, one that
@@ -61,7 +73,11 @@ func (b *Batcher[Req, Res]) Do(ctx context.Context, req Req) (Res, error) {
 		var zero Res
 		return zero, err
 	}
-	return b.Start(req).Wait(ctx)
+	result, err := b.Start(req).Wait(ctx)
+	if b.splits(err) {
+		return b.Start(req).Wait(ctx)
+	}
+	return result, err
 }
 
 // Start sends a request without waiting for it.
@@ -74,17 +90,36 @@ func (b *Batcher[Req, Res]) Start(req Req) Pending[Req, Res] {
 	if !node.Up() {
 		return Pending[Req, Res]{}
 	}
-	l := &node.lane
-	l.mu.Lock()
-	pending := b.board(l, req, 1)
-	l.enter()
-	return pending
+	for bulky := b.merge.Bulk; ; bulky = true {
+		l := b.bulk.laneTo(node, bulky)
+		l.mu.Lock()
+		if pending := b.board(l, req, 1); pending.batch != nil {
+			l.enter()
+			return pending
+		}
+		l.mu.Unlock()
+	}
 }
 
 // DoAll sends requests together and returns their results in the same order.
 // Up to 4,096 take one round trip. Those for one key keep their order only
 // within one command.
 func (b *Batcher[Req, Res]) DoAll(ctx context.Context, reqs []Req) []Result[Res] {
+	results := b.sendAll(ctx, reqs)
+	var again []Req
+	var positions []int
+	for i := range results {
+		if b.splits(results[i].Err) {
+			again, positions = append(again, reqs[i]), append(positions, i)
+		}
+	}
+	for i, second := range b.sendAll(ctx, again) {
+		results[positions[i]] = second
+	}
+	return results
+}
+
+func (b *Batcher[Req, Res]) sendAll(ctx context.Context, reqs []Req) []Result[Res] {
 	results := make([]Result[Res], len(reqs))
 	var stopped error
 	for from := 0; from < len(reqs); from += maxBatch {
@@ -121,11 +156,12 @@ func (b *Batcher[Req, Res]) startAll(reqs []Req, pending []Pending[Req, Res]) {
 	for i := range reqs {
 		nodes = append(nodes, b.hub.Node(b.merge.Key(&reqs[i])))
 	}
+	bulky := b.merge.Bulk || len(reqs) > bulkRequests || b.size(reqs) >= BulkBytes
 	for first, node := range nodes {
 		if node == nil || !node.Up() {
 			continue
 		}
-		l := &node.lane
+		l := b.bulk.laneTo(node, bulky)
 		l.mu.Lock()
 		for i := first; i < len(reqs); i++ {
 			if nodes[i] == node {

@@ -19,8 +19,10 @@ import (
 
 var increment = hub.NewScript(`return redis.call('INCR', KEYS[1])`)
 
-func getter(h *hub.Hub) *hub.Batcher[string, string] {
-	return hub.NewBatcher(h, hub.Merge[string, string]{
+func getter(h *hub.Hub) *hub.Batcher[string, string] { return hub.NewBatcher(h, getting()) }
+
+func getting() hub.Merge[string, string] {
+	return hub.Merge[string, string]{
 		Key: func(key *string) string { return *key },
 		Build: func(keys []string) hub.Command {
 			args := []any{"mget"}
@@ -33,7 +35,7 @@ func getter(h *hub.Hub) *hub.Batcher[string, string] {
 			copy(values, reply.Strings)
 			return nil
 		},
-	})
+	}
 }
 
 func ring(t *testing.T) redis.UniversalClient {

@@ -6,11 +6,13 @@ import (
 	"errors"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/rediskitgen/rediskit/internal/redistest"
 	"github.com/rediskitgen/rediskit/runtime/internal/hub"
+	"github.com/rediskitgen/rediskit/runtime/rediskit"
 )
 
 // gate holds each MGET of the key "stuck" until it is opened, or the Kit gives up on it.
@@ -110,4 +112,32 @@ func TestARepeatableCommandIsRetriedBesideOneThatIsNot(t *testing.T) {
 	if n, _ := server.Client().Get(t.Context(), "n").Int(); n != 1 {
 		t.Errorf("INCR ran %d times", n)
 	}
+}
+
+func TestALaneServesOnAfterPanicsAndTimeouts(t *testing.T) {
+	t.Parallel()
+	client := redistest.Embedded(t).Client()
+	g := newGate(t, client)
+	h := (*hub.Hub)(redistest.Kit(t, client, rediskit.WithTimeout(time.Second)))
+	get, broken := getter(h), getting()
+	broken.Read = func(hub.Reply, []string, []string) error { panic("boom") }
+	for range 12 { // more than may be in flight
+		if _, err := hub.NewBatcher(h, broken).Do(t.Context(), "k"); err == nil {
+			t.Error("a panic gave no error")
+		}
+	}
+	var pending []hub.Pending[string, string]
+	for range 2 {
+		pending = append(pending, get.Start("stuck"))
+		redistest.Receive(t, g.held)
+	}
+	for _, p := range pending {
+		if _, err := p.Wait(t.Context()); !errors.Is(err, hub.ErrUnavailable) {
+			t.Errorf("a stuck trip gave %v", err)
+		}
+	}
+	redistest.Eventually(t, "a call is served", func() bool {
+		_, err := get.Do(t.Context(), "k")
+		return err == nil
+	})
 }
