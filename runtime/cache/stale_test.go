@@ -276,3 +276,20 @@ func TestAFenceStaysShortAndStandsUnderACrowdOfWriters(t *testing.T) {
 	finish[writers-1]()
 	b.await(rediskit.SourceRedis, 1, writers+1)
 }
+
+func TestABatchsTagsLastAsLongAsItsEntries(t *testing.T) {
+	t.Parallel()
+	server := redistest.Real(t)
+	in := newInstance(t, server.Kit(), newSource(), withPattern, func(s *spec, _ *cache.Config) {
+		s.TTL = func(id int, _ *row) time.Duration { return time.Duration(4-id) * 24 * time.Hour }
+	})
+	_, err := in.getMany(t.Context(), 1, 2, 3)
+	must(t, err)
+	client := server.Client()
+	for _, id := range []string{"1", "2", "3"} {
+		redistest.Eventually(t, "the tag of row "+id+" is extended", func() bool {
+			entry := client.PExpireTime(t.Context(), "test:Get:"+id).Val()
+			return entry > 0 && client.PExpireTime(t.Context(), "test:~match:Get:id:Get:"+id).Val() > entry-time.Minute
+		})
+	}
+}

@@ -148,3 +148,30 @@ func TestAWriteThroughInsideAnotherWriteOfItsTagIsNotServed(t *testing.T) {
 		a.expect(1, 3)
 	}
 }
+
+func TestAKeyFromTheResultIsNotStoredOnTheTokensOfAnEarlierOne(t *testing.T) {
+	t.Parallel()
+	eachShape(t, func(t *testing.T, src *source, a, b *instance) {
+		must(t, a.writeWith(t.Context(), func(t *cache.Targets, result *int) {
+			if a.Store(t, 1, &row{ID: 1, Version: 1}); result != nil {
+				a.Store(t, 2, &row{ID: 2, Version: 2})
+			}
+		}, func(context.Context) error {
+			src.set(2, 2)
+			b.set(2, 3)
+			return nil
+		}))
+		a.expect(2, 3)
+	})
+}
+
+func TestAWriteThroughIsStoredThoughItsResultEvictsItsTag(t *testing.T) {
+	t.Parallel()
+	in := newInstance(t, redistest.Real(t).Kit(), newSource(), withTags)
+	must(t, in.writeWith(t.Context(), func(t *cache.Targets, result *int) {
+		if in.Store(t, 1, &row{ID: 1, Version: 2}); result != nil {
+			byTag(in, t, 1)
+		}
+	}, in.commit(1, 2)))
+	in.expectFrom(rediskit.SourceRedis, 1, 2)
+}
