@@ -37,6 +37,8 @@ type flight struct {
 	done  chan struct{}
 	// claimed is when this instance took the lease.
 	claimed fence.Moment
+	// granted is an Uptime no earlier than that, so that an expiry counted from it errs on the early side.
+	granted time.Duration
 	// began is an Uptime no later than the start of the load.
 	began time.Duration
 	// floor is the stamp of the floors at the claim, or zero if a write is known to have overlapped the load.

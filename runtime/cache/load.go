@@ -117,7 +117,7 @@ func (m *engine) fillRequest(f *fill) fillRequest {
 	}
 	stamp, _ := stampWith(m.fingerprint, f.tokens)
 	f.entry.stamp, _ = stampWith(mix(stamp, f.floor), f.resultTokens)
-	f.entry.expires = time.UnixMicro(f.flight.claimed.Micros).Add(hub.Uptime() - f.flight.claimed.Uptime + f.life).UnixMilli()
+	f.entry.expires = time.UnixMicro(f.flight.claimed.Micros).Add(hub.Uptime() - f.flight.granted + f.life).UnixMilli()
 	stay := f.life + m.config.Stale
 	request.entry, request.ms, request.floors = f.entry.encode(), fence.Millis(stay), m.floors
 	return request

@@ -111,6 +111,7 @@ func (m *engine) claim(ctx context.Context, lookups []*lookup) {
 		case reply.taken:
 			l.state, l.floor = leased, reply.floor
 			l.flight.claimed = fence.Moment{Uptime: sent, Micros: reply.micros, Node: node}
+			l.flight.granted = hub.Uptime()
 			if reply.junk {
 				m.report(eventCorrupt, nil)
 			}

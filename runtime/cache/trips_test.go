@@ -3,9 +3,11 @@ package cache_test
 import (
 	"context"
 	"crypto/rand"
+	"encoding/binary"
 	"errors"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -14,7 +16,7 @@ import (
 	"github.com/rediskitgen/rediskit/runtime/rediskit"
 )
 
-// interceptor runs in place of one lone command, once it is set, and fails it with its error.
+// interceptor runs before the next lone command on row 1, once it is set, and fails it if it returns an error.
 type interceptor struct {
 	atomic.Pointer[func(context.Context) error]
 }
@@ -30,7 +32,10 @@ func (i *interceptor) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 		for _, arg := range cmd.Args() {
 			if key, ok := arg.(*string); ok && *key == "test:Get:1" {
 				if f := i.Swap(nil); f != nil {
-					return (*f)(ctx)
+					if err := (*f)(ctx); err != nil {
+						return err
+					}
+					break
 				}
 			}
 		}
@@ -99,5 +104,20 @@ func TestReadsOfLargeEntriesHoldUpNoOtherCall(t *testing.T) {
 	}
 	if _, err := (*hub.Hub)(in.kit).Do(t.Context(), hub.Command{Args: []any{"ping"}}); err != nil || stuck.Load() != 2 {
 		t.Errorf("the call waited for a large read to time out: %v", err)
+	}
+}
+
+func TestASlowClaimDoesNotPutOffTheExpiryThatLocalTiersGoBy(t *testing.T) {
+	t.Parallel()
+	in, hook := intercepted(t, newSource())
+	hook.Store(new(func(context.Context) error { // the read, which the claim follows
+		hook.Store(new(func(context.Context) error { time.Sleep(300 * time.Millisecond); return nil }))
+		return nil
+	}))
+	in.expect(1, 1)
+	client := hub.Client((*hub.Hub)(in.kit))
+	stated := binary.LittleEndian.Uint64([]byte(client.GetRange(t.Context(), "test:Get:1", 10, 15).Val() + "\x00\x00"))
+	if late := int64(stated) - client.PExpireTime(t.Context(), "test:Get:1").Val().Milliseconds(); late > 1 {
+		t.Errorf("the entry claims to last %d ms longer than its key", late)
 	}
 }
