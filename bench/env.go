@@ -76,7 +76,9 @@ type env struct {
 	server *server
 	// goroutines is how many workers will call each side.
 	goroutines int
-	cleanups   []func()
+	// drain, if set, waits for the work that calls left in the background, which counts in their round's time.
+	drain    func()
+	cleanups []func()
 }
 
 func (s *server) newEnv(goroutines int) *env {

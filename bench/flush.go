@@ -28,7 +28,11 @@ func (w window) Visit(context.Context, int64, string) error {
 func (w window) side(name string, queue func(context.Context, int64, string) error) side {
 	return side{name, func(ctx context.Context, worker, n int) error {
 		w <- struct{}{}
-		return queue(ctx, int64(worker<<8+n%256), "/kettles")
+		err := queue(ctx, int64(worker<<8+n%256), "/kettles")
+		if err != nil {
+			<-w
+		}
+		return err
 	}}
 }
 
@@ -39,6 +43,11 @@ func init() {
 		var consumer sync.WaitGroup
 		consumer.Go(func() { consumeVisits(consuming, rdb, theirs) })
 		e.cleanup(func() { stop(); consumer.Wait() })
+		e.drain = func() {
+			for len(ours)+len(theirs) > 0 {
+				time.Sleep(100 * time.Microsecond)
+			}
+		}
 		return []side{
 			ours.side("rediskit", must(NewRedisFlushed(e.kit(), ours)).Visit),
 			theirs.side("go-redis XADD, XRANGE, XDEL", func(ctx context.Context, id int64, page string) error { return addVisit(ctx, rdb, id, page) }),

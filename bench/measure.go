@@ -11,8 +11,9 @@ import (
 	"time"
 )
 
-// sampleEvery keeps the clock's cost out of the calls that are counted.
-const sampleEvery = 16
+// sampleEvery keeps the clock's cost out of the calls that are counted. It is
+// prime, or a row whose every 20th call is a write would never have one sampled.
+const sampleEvery = 17
 
 // timing is one round of one side.
 type timing struct {
@@ -55,7 +56,7 @@ func measure(s *server, r row, goroutines int) (result, error) {
 					calls[i] = calls[i][:goroutines]
 				}
 			}
-			t, err := timeRound(s, side, calls[i], *roundTime)
+			t, err := timeRound(e, side, calls[i], *roundTime)
 			if err != nil {
 				return result{}, fmt.Errorf("%s: %s: %w", r.work, side.name, err)
 			}
@@ -80,7 +81,7 @@ func median[T any](values []T, compare func(a, b T) int) T {
 }
 
 // timeRound has one worker for each count in calls, which it advances.
-func timeRound(s *server, side side, calls []int, length time.Duration) (timing, error) {
+func timeRound(e *env, side side, calls []int, length time.Duration) (timing, error) {
 	samples, errs := make([][]time.Duration, len(calls)), make([]error, len(calls))
 	for worker := range samples {
 		samples[worker] = make([]time.Duration, 0, 1<<16/len(calls))
@@ -88,7 +89,7 @@ func timeRound(s *server, side side, calls []int, length time.Duration) (timing,
 	runtime.GC()
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	cpu, start := s.cpu(), time.Now()
+	cpu, start := e.server.cpu(), time.Now()
 
 	var workers sync.WaitGroup
 	var total atomic.Int64
@@ -113,6 +114,9 @@ func timeRound(s *server, side side, calls []int, length time.Duration) (timing,
 		})
 	}
 	workers.Wait()
+	if e.drain != nil {
+		e.drain()
+	}
 
 	elapsed := time.Since(start)
 	runtime.ReadMemStats(&after)
@@ -127,6 +131,6 @@ func timeRound(s *server, side side, calls []int, length time.Duration) (timing,
 		p50:       latencies[len(latencies)/2],
 		p99:       latencies[len(latencies)*99/100],
 		allocs:    float64(after.Mallocs-before.Mallocs) / n,
-		redisCPU:  time.Duration(float64(s.cpu()-cpu) / n),
+		redisCPU:  time.Duration(float64(e.server.cpu()-cpu) / n),
 	}, nil
 }
