@@ -42,7 +42,7 @@ var rules = []struct{ dir, mayImport string }{
 	{"runtime/embedded", "runtime/rediskit runtime/internal github.com/alicebob/miniredis " + goRedis},
 	{"runtime/rediskit", "runtime/internal runtime/key runtime/observe " + goRedis},
 	{"runtime/internal", "runtime/internal runtime/key runtime/observe runtime/wire " + goRedis + " " + xxhash},
-	{"runtime", "runtime !runtime/embedded internal/keytext internal/commands internal/cookie github.com/maypok86/otter " + goRedis + " " + xxhash},
+	{"runtime", "runtime !runtime/embedded internal/keytext internal/commands internal/cookie github.com/maypok86/otter github.com/klauspost/compress/s2 " + goRedis + " " + xxhash},
 }
 
 func under(name, tree string) bool { return strings.HasPrefix(name+"/", tree+"/") }

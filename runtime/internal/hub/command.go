@@ -133,7 +133,7 @@ func newPipeline(h *Hub) *Batcher[Command, Reply] {
 	return NewBatcher(h, Merge[Command, Reply]{
 		Max:   1,
 		Key:   func(c *Command) string { return c.Key },
-		Size: (*Command).size,
+		Size:  (*Command).size,
 		Build: func(one []Command) Command { return one[0] },
 		Read: func(reply Reply, _ []Command, one []Reply) error {
 			one[0] = reply
