@@ -11,8 +11,11 @@ import (
 
 // Flushed is a log whose calls are queued and then applied.
 type Flushed interface {
-	//redis:cache mode=writebehind by=id flush=10ms durability=memory
-	Visit(ctx context.Context, id int64, page string) error
+	//redis:cache mode=writebehind by=v.ID flush=10ms durability=memory
+	Singly(ctx context.Context, v visit) error
+	//redis:cache mode=writebehind by=v.ID flush=10ms durability=memory bulk=All
+	InBulk(ctx context.Context, v visit) error
+	All(ctx context.Context, visits []visit) error
 }
 
 // window is a sink that holds writers back while 4,096 calls are unapplied, so that they go at its pace.
@@ -20,15 +23,21 @@ type window chan struct{}
 
 func newWindow() window { return make(window, 4096) }
 
-func (w window) Visit(context.Context, int64, string) error {
-	<-w
+func (w window) Singly(context.Context, visit) error         { return w.apply(1) }
+func (w window) InBulk(context.Context, visit) error         { return w.apply(1) }
+func (w window) All(_ context.Context, visits []visit) error { return w.apply(len(visits)) }
+
+func (w window) apply(calls int) error {
+	for range calls {
+		<-w
+	}
 	return nil
 }
 
-func (w window) side(name string, queue func(context.Context, int64, string) error) side {
+func (w window) side(name string, queue func(context.Context, visit) error) side {
 	return side{name, func(ctx context.Context, worker, n int) error {
 		w <- struct{}{}
-		err := queue(ctx, int64(worker<<8+n%256), "/kettles")
+		err := queue(ctx, visit{int64(worker<<8 + n%256), "/kettles"})
 		if err != nil {
 			<-w
 		}
@@ -37,7 +46,15 @@ func (w window) side(name string, queue func(context.Context, int64, string) err
 }
 
 func init() {
-	register(row{work: "Write-behind: a log line, queued and applied", targets: byHand, sides: func(e *env) []side {
+	// A round ends with a wait for the next flush, so a short one would time mostly that.
+	register(
+		row{work: "Write-behind: a log line, queued and applied", targets: byHand, stretch: 4, sides: flushSides(Flushed.Singly)},
+		row{work: "Write-behind: a log line, queued and applied in bulk", targets: byHand, stretch: 4, sides: flushSides(Flushed.InBulk)},
+	)
+}
+
+func flushSides(method func(Flushed, context.Context, visit) error) func(*env) []side {
+	return func(e *env) []side {
 		ours, theirs, rdb := newWindow(), newWindow(), e.goRedis()
 		consuming, stop := context.WithCancel(ctx)
 		var consumer sync.WaitGroup
@@ -48,14 +65,15 @@ func init() {
 				time.Sleep(100 * time.Microsecond)
 			}
 		}
+		log := must(NewRedisFlushed(e.kit(), ours))
 		return []side{
-			ours.side("rediskit", must(NewRedisFlushed(e.kit(), ours)).Visit),
-			theirs.side("go-redis XADD, XRANGE, XDEL", func(ctx context.Context, id int64, page string) error { return addVisit(ctx, rdb, id, page) }),
+			ours.side("rediskit", func(ctx context.Context, v visit) error { return method(log, ctx, v) }),
+			theirs.side("go-redis XADD, XRANGE, XDEL", func(ctx context.Context, v visit) error { return addVisit(ctx, rdb, v.ID, v.Page) }),
 		}
-	}})
+	}
 }
 
-// consumeVisits is a lone consumer, without a lease, retries or dead letters.
+// consumeVisits is a lone consumer that acknowledges a page at a time, without a lease, retries or dead letters.
 func consumeVisits(until context.Context, rdb redis.UniversalClient, sink Flushed) {
 	const page = 1000
 	for until.Err() == nil {
@@ -63,7 +81,7 @@ func consumeVisits(until context.Context, rdb redis.UniversalClient, sink Flushe
 		for _, message := range must(rdb.XRangeN(ctx, visitStream, "-", "+", page).Result()) {
 			var v visit
 			check(json.Unmarshal([]byte(message.Values["args"].(string)), &v))
-			check(sink.Visit(ctx, v.ID, v.Page))
+			check(sink.Singly(ctx, v))
 			ids = append(ids, message.ID)
 		}
 		if len(ids) > 0 {

@@ -37,6 +37,8 @@ type row struct {
 	callers []int
 	// inProcess rows make no round trip, so they are not pinned to Redis's core.
 	inProcess bool
+	// stretch, if set, multiplies the length of a round.
+	stretch int
 	// crowd, if set, multiplies the goroutines of the first side.
 	crowd int
 	// sides returns ours first, then the peers. Redis is empty when it is called.

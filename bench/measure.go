@@ -56,7 +56,7 @@ func measure(s *server, r row, goroutines int) (result, error) {
 					calls[i] = calls[i][:goroutines]
 				}
 			}
-			t, err := timeRound(e, side, calls[i], *roundTime)
+			t, err := timeRound(e, side, calls[i], *roundTime*time.Duration(max(r.stretch, 1)))
 			if err != nil {
 				return result{}, fmt.Errorf("%s: %s: %w", r.work, side.name, err)
 			}

@@ -1165,17 +1165,21 @@ type RedisFlushedConfig struct {
 	// Name keeps this value's state in Redis apart from that of another RedisFlushed.
 	Name string
 
-	Visit struct {
+	Singly struct {
+		WriteBehind writebehind.Config
+	}
+	InBulk struct {
 		WriteBehind writebehind.Config
 	}
 }
 
 // RedisFlushed implements Flushed with its redis directives applied.
 type RedisFlushed struct {
-	inner       Flushed
-	queue       *writebehind.Queue
-	visitBehind *writebehind.Method[redisFlushedVisitCall]
-	tx          rediskit.Binding
+	inner        Flushed
+	queue        *writebehind.Queue
+	singlyBehind *writebehind.Method[redisFlushedSinglyCall]
+	tx           rediskit.Binding
+	inBulkBehind *writebehind.Method[redisFlushedInBulkCall]
 }
 
 var _ Flushed = (*RedisFlushed)(nil)
@@ -1189,7 +1193,15 @@ func NewRedisFlushed(kit *rediskit.Kit, inner Flushed, options ...func(*RedisFlu
 		return nil, errors.New("NewRedisFlushed: inner is nil")
 	}
 	var cfg RedisFlushedConfig
-	cfg.Visit.WriteBehind = writebehind.Config{
+	cfg.Singly.WriteBehind = writebehind.Config{
+		Flush:      10 * time.Millisecond,
+		Queue:      100000,
+		Attempts:   10,
+		Timeout:    30 * time.Second,
+		Workers:    8,
+		Durability: writebehind.Memory,
+	}
+	cfg.InBulk.WriteBehind = writebehind.Config{
 		Flush:      10 * time.Millisecond,
 		Queue:      100000,
 		Attempts:   10,
@@ -1206,30 +1218,59 @@ func NewRedisFlushed(kit *rediskit.Kit, inner Flushed, options ...func(*RedisFlu
 	if r.queue, err = writebehind.Open(kit, rediskit.Scoped("main-g6ug.Flushed", cfg.Name)); err != nil {
 		return nil, err
 	}
-	if r.visitBehind, err = writebehind.NewMethod(r.queue, "Visit", cfg.Visit.WriteBehind, writebehind.Handler[redisFlushedVisitCall]{
-		Apply: r.applyVisit,
+	if r.singlyBehind, err = writebehind.NewMethod(r.queue, "Singly", cfg.Singly.WriteBehind, writebehind.Handler[redisFlushedSinglyCall]{
+		Apply: r.applySingly,
+	}); err != nil {
+		return nil, err
+	}
+	if r.inBulkBehind, err = writebehind.NewMethod(r.queue, "InBulk", cfg.InBulk.WriteBehind, writebehind.Handler[redisFlushedInBulkCall]{
+		Apply: r.applyInBulk,
+		Bulk:  r.applyInBulkInBulk,
 	}); err != nil {
 		return nil, err
 	}
 	if err := rediskit.Claim(kit, "github.com/rediskitgen/rediskit/bench.Flushed", cfg.Name); err != nil {
 		return nil, err
 	}
-	r.visitBehind.Start()
+	r.singlyBehind.Start()
+	r.inBulkBehind.Start()
 	return r, nil
 }
 
-// Visit applies:
+// Singly applies:
 //
-//	cache mode=writebehind by=id flush=10ms durability=memory
-func (r *RedisFlushed) Visit(ctx context.Context, id int64, page string) error {
+//	cache mode=writebehind by=v.ID flush=10ms durability=memory
+func (r *RedisFlushed) Singly(ctx context.Context, v visit) error {
 	ctx = r.tx.Apply(ctx)
-	return r.visitBehind.Add(ctx, string(key.Int(make([]byte, 0, 64), id)), redisFlushedVisitCall{Id: id, Page: page}, r.applyVisit)
+	return r.singlyBehind.Add(ctx, string(key.Int(make([]byte, 0, 64), v.ID)), redisFlushedSinglyCall{V: v}, r.applySingly)
 }
 
-func (r *RedisFlushed) applyVisit(ctx context.Context, call redisFlushedVisitCall) error {
-	id := call.Id
-	page := call.Page
-	return r.inner.Visit(ctx, id, page)
+func (r *RedisFlushed) applySingly(ctx context.Context, call redisFlushedSinglyCall) error {
+	v := call.V
+	return r.inner.Singly(ctx, v)
+}
+
+// InBulk applies:
+//
+//	cache mode=writebehind by=v.ID flush=10ms durability=memory bulk=All
+func (r *RedisFlushed) InBulk(ctx context.Context, v visit) error {
+	ctx = r.tx.Apply(ctx)
+	return r.inBulkBehind.Add(ctx, string(key.Int(make([]byte, 0, 64), v.ID)), redisFlushedInBulkCall{V: v}, r.applyInBulk)
+}
+
+func (r *RedisFlushed) applyInBulk(ctx context.Context, call redisFlushedInBulkCall) error {
+	v := call.V
+	return r.inner.InBulk(ctx, v)
+}
+
+// All is forwarded.
+func (r *RedisFlushed) All(ctx context.Context, visits []visit) error {
+	_, err := r.callAll(ctx, visits)
+	return err
+}
+
+func (r *RedisFlushed) callAll(ctx context.Context, visits []visit) (struct{}, error) {
+	return struct{}{}, r.inner.All(ctx, visits)
 }
 
 // Flush returns once all the writes that any instance has queued so far are applied.
@@ -1237,10 +1278,9 @@ func (r *RedisFlushed) Flush(ctx context.Context) error {
 	return writebehind.Flush(ctx, r.queue)
 }
 
-// redisFlushedVisitCall is a call of Visit, as it is queued.
-type redisFlushedVisitCall struct {
-	Id   int64  `json:"id"`
-	Page string `json:"page"`
+// redisFlushedSinglyCall is a call of Singly, as it is queued.
+type redisFlushedSinglyCall struct {
+	V visit `json:"v"`
 }
 
 // With returns r round an inner value that is bound to an open transaction. Its reads bypass the cache, and its writes only evict.
@@ -1250,8 +1290,27 @@ func (r *RedisFlushed) With(inner Flushed) *RedisFlushed {
 	return &bound
 }
 
-// VisitQueue returns the queue that holds the calls of Visit, and their dead letters.
-func (r *RedisFlushed) VisitQueue() *writebehind.Queue {
+// SinglyQueue returns the queue that holds the calls of Singly, and their dead letters.
+func (r *RedisFlushed) SinglyQueue() *writebehind.Queue {
+	return r.queue
+}
+
+// redisFlushedInBulkCall is a call of InBulk, as it is queued.
+type redisFlushedInBulkCall struct {
+	V visit `json:"v"`
+}
+
+func (r *RedisFlushed) applyInBulkInBulk(ctx context.Context, calls []redisFlushedInBulkCall) error {
+	args := make([]visit, len(calls))
+	for i := range calls {
+		args[i] = calls[i].V
+	}
+	_, err := r.callAll(ctx, args)
+	return err
+}
+
+// InBulkQueue returns the queue that holds the calls of InBulk, and their dead letters.
+func (r *RedisFlushed) InBulkQueue() *writebehind.Queue {
 	return r.queue
 }
 
@@ -2780,6 +2839,10 @@ var _ = (*struct {
 	Since  time.Time
 	Limit  *int
 })((*Filter)(nil))
+var _ = (*struct {
+	ID   int64
+	Page string
+})((*visit)(nil))
 var _ = (*struct {
 	ID    string
 	Cents int64

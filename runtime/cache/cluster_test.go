@@ -36,10 +36,4 @@ func TestAWriteThroughOnAClusterIsStoredAndEvictsEveryVariant(t *testing.T) {
 	must(t, plain.writeThrough(t.Context(), 1, 2, plain.commit(1, 2)))
 	plain.expectFrom(rediskit.SourceRedis, 1, 2)
 	variant.expectFrom(rediskit.SourceInner, 1, 2)
-
-	h := (*hub.Hub)(plain.kit)
-	guard := "test:Get:1|" + h.TagBeside("test:Get:1")
-	if cluster.Client().Exists(t.Context(), guard).Val() != 1 {
-		t.Errorf("%s, in the entry's slot, does not exist", guard)
-	}
 }

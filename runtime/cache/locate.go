@@ -9,7 +9,9 @@ import (
 	"github.com/rediskitgen/rediskit/runtime/key"
 )
 
-// variantMark follows an entry's key in the keys of its variants.
+// variantMark follows an entry's key in the keys of its variants. With nothing
+// after it, it makes the key of the tag that those variants depend on. On a Cluster
+// that is in another slot, as a moving slot would refuse one script for both.
 const variantMark = "|"
 
 var (
@@ -30,15 +32,6 @@ func finish(buffer *[]byte) string {
 	s := string(*buffer)
 	recycle(buffer)
 	return s
-}
-
-// guardOf returns the key of the tag that an entry's variants depend on. On a
-// Cluster it lies in the entry's slot, so that one script can fence both.
-func (s *store) guardOf(entry string) string {
-	if s.hub.OnCluster() {
-		return entry + variantMark + s.hub.TagBeside(entry)
-	}
-	return entry + variantMark
 }
 
 // appendKey appends the key of k's entry, and returns where the key that all
@@ -67,7 +60,7 @@ func (m *Method[K, V]) locate(ctx context.Context, k K, l *lookup) (ok bool) {
 		return false
 	}
 	if shared < len(l.key) {
-		l.tags = append(l.tags, m.engine.guardOf(l.key[:shared]))
+		l.tags = append(l.tags, l.key[:shared+len(variantMark)])
 	}
 	for i := range m.spec.Keys.Patterns {
 		l.tags = append(l.tags, m.spec.Keys.patternKey(m.engine.hub.Prefix(), i, k))

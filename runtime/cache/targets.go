@@ -42,13 +42,14 @@ func (ks Keys[K]) evict(t *Targets, k K) string {
 // entry adds the entry whose key is in the buffer, and returns what evict does.
 func (t *Targets) entry(method string, buffer *[]byte) string {
 	failed := key.Failed(*buffer)
-	entry := finish(buffer)
+	*buffer = append(*buffer, variantMark...)
+	guard := finish(buffer)
 	if failed { // then nothing is cached for it
 		return ""
 	}
-	guard, floor := t.store.guardOf(entry), t.store.fences.MethodFloor(method)
+	floor := t.store.fences.MethodFloor(method)
 	t.list = append(t.list,
-		fence.Target{Key: entry, Floor: floor},
+		fence.Target{Key: guard[:len(guard)-len(variantMark)], Floor: floor},
 		fence.Target{Key: guard, Tag: true, Floor: floor})
 	return guard
 }
