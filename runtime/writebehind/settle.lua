@@ -14,9 +14,14 @@ if verb == 'retry' then
 end
 
 local has_letters, failing = redis.call('EXISTS', replayable) == 1, redis.call('EXISTS', retries) == 1
-for i = 4, #ARGV, 2 do
-  local key, needless, id = ARGV[i], string.match(ARGV[i + 1], '(~?)(.*)')
-  if needless == '' then
+local keys, ids, ended = {}, {}, {}
+for i = 4, #ARGV, 2 do keys[#keys + 1] = ARGV[i] end
+local newest = redis.call('HMGET', latest, unpack(keys))
+for i, key in ipairs(keys) do
+  local id = ARGV[2 * i + 3]
+  if id:byte() == 126 then -- "~"
+    id = id:sub(2)
+  else
     local fields = (verb == 'dead' or has_letters) and fields_of(calls, id)
     if fields and verb == 'dead' then
       fields[REPLAY + 1], fields[REPLAY + 2] = 'error', detail
@@ -28,9 +33,11 @@ for i = 4, #ARGV, 2 do
       local first = redis.call('HGET', replayable, key)
       if first and precedes(first, fields[REPLAY]) then redis.call('HSET', replayable, key, fields[REPLAY]) end
     end
-    if redis.call('HGET', latest, key) == id then redis.call('HDEL', latest, key) end
+    if newest[i] == id then ended[#ended + 1] = key end
     if failing then redis.call('HDEL', retries, key) end
   end
-  redis.call('XDEL', calls, id)
+  ids[i] = id
 end
+if ended[1] then redis.call('HDEL', latest, unpack(ended)) end
+redis.call('XDEL', calls, unpack(ids))
 return 1

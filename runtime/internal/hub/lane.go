@@ -20,7 +20,8 @@ const (
 	// manyRequests are worth a trip however few callers made them.
 	manyRequests = 32
 	// checksPerTimeout bounds how long a trip is held back behind one that is stuck.
-	checksPerTimeout = 16
+	// More would slow every call: the kernel pays for each wait that a near timer bounds.
+	checksPerTimeout = 3
 )
 
 // lane queues the trips to one node, so that a slow node holds up no other.
