@@ -125,3 +125,20 @@ func Unexported(name string) string {
 	}
 	return string(runes)
 }
+
+// snakeCase gives user_id for UserID, http_status for HTTPStatus and item_ids for ItemIDs.
+func snakeCase(name string) string {
+	runes := []rune(name)
+	isLower := func(i int) bool { return i < len(runes) && unicode.IsLower(runes[i]) }
+	var out []rune
+	for i, r := range runes {
+		if i > 0 && unicode.IsUpper(r) && runes[i-1] != '_' {
+			plural := isLower(i+1) && runes[i+1] == 's' && !isLower(i+2)
+			if !unicode.IsUpper(runes[i-1]) || isLower(i+1) && !plural {
+				out = append(out, '_')
+			}
+		}
+		out = append(out, unicode.ToLower(r))
+	}
+	return string(out)
+}

@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/rediskitgen/rediskit/annotations/shape"
 )
@@ -142,21 +141,4 @@ func hasMethodLike(t types.Type, name, signature string) bool {
 	}
 	sig := method.Type().(*types.Signature)
 	return strings.NewReplacer("interface{}", "any", "uint8", "byte").Replace(spell(sig.Params())+spell(sig.Results())) == signature
-}
-
-// snakeCase gives user_id for UserID, http_status for HTTPStatus and item_ids for ItemIDs.
-func snakeCase(name string) string {
-	runes := []rune(name)
-	isLower := func(i int) bool { return i < len(runes) && unicode.IsLower(runes[i]) }
-	var out []rune
-	for i, r := range runes {
-		if i > 0 && unicode.IsUpper(r) && runes[i-1] != '_' {
-			plural := isLower(i+1) && runes[i+1] == 's' && !isLower(i+2)
-			if !unicode.IsUpper(runes[i-1]) || isLower(i+1) && !plural {
-				out = append(out, '_')
-			}
-		}
-		out = append(out, unicode.ToLower(r))
-	}
-	return string(out)
 }
