@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/rediskitgen/rediskit/internal/redistest"
 )
 
 // fresh returns how many calls a new caller can make at once. A Leaky queue is behind the call that runs.
@@ -115,6 +117,20 @@ func TestStoredFormats(t *testing.T) {
 		}[algorithm]
 		if got != want {
 			t.Fatalf("the key holds %q, want %q", got, want)
+		}
+	})
+}
+
+func TestNoFullBurstFollowsOnTheHeelsOfALease(t *testing.T) {
+	t.Parallel()
+	redistest.Each(t, func(t *testing.T, server *redistest.Server) {
+		cfg := Config{Algorithm: Token, Rate: Rate{160, time.Second}, Lease: 4}.withDefaults()
+		r := newRig(t, server.Client(), cfg)
+		r.take(1)
+		r.advance(micros(cfg.leaseLife()) - 1)
+		r.configure(Config{Algorithm: Token, Rate: cfg.Rate})
+		if leased, others := r.leased[0].left, r.exhaust(); leased+others > cfg.Burst {
+			t.Errorf("%d leased permits and %d others can be spent at once, on a burst of %d", leased, others, cfg.Burst)
 		}
 	})
 }
