@@ -16,7 +16,7 @@ import (
 
 const uploadPiece = 256 << 10
 
-var errRebuildLost = errors.New("its work in Redis expired or was lost")
+var errRebuildLost = fmt.Errorf("%w: it lost the work so far, or let it expire", hub.ErrUnavailable)
 
 // Rebuild replaces the filter, in one step, by one that holds keys and whatever
 // is written meanwhile. keys must yield every row that was committed a minute

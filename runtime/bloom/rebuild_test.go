@@ -11,6 +11,7 @@ import (
 
 	"github.com/rediskitgen/rediskit/internal/redistest"
 	"github.com/rediskitgen/rediskit/runtime/bloom"
+	"github.com/rediskitgen/rediskit/runtime/rediskit"
 )
 
 func TestReadsAndAddsDuringARebuild(t *testing.T) {
@@ -96,4 +97,16 @@ func TestNoCommittedRowIsEverAbsent(t *testing.T) {
 		})
 	}
 	running.Wait()
+}
+
+func TestARebuildWhoseWorkRedisLosesCanBeToldFromOtherFailures(t *testing.T) {
+	t.Parallel()
+	redistest.Each(t, func(t *testing.T, server *redistest.Server) {
+		f := built(t, server.Kit(), 1)
+		err := f.Rebuild(t.Context(), func(func(int, error) bool) { server.Client().FlushAll(t.Context()) })
+		if !errors.Is(err, rediskit.ErrUnavailable) {
+			t.Errorf("Rebuild = %v", err)
+		}
+		expectAbsent(t, f, 0, false)
+	})
 }
