@@ -31,8 +31,14 @@ local function drainTime(permits) return ceil(permits * period / count) + max(si
 
 function reset() return drainTime(level) end
 
+-- Buckets that had drained start alike, so the keys of a command mostly share this part of their state.
+local head, headTaken, headSince
+
 local function save(key)
-  local state = format('%d %d %d', taken, since, serial)
+  if taken ~= headTaken or since ~= headSince then
+    head, headTaken, headSince = format('%d %d ', taken, since), taken, since
+  end
+  local state = head .. format('%d', serial)
   call('PSETEX', key, level <= count and lifetime or millis(reset() + 1000000), state)
   return state
 end
