@@ -5,6 +5,7 @@ package pubsub
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,6 +24,12 @@ const (
 	MaxMessage = 8 << 20
 	// maxBuffered bounds the bytes that wait for one subscriber.
 	maxBuffered = 2 * MaxMessage
+)
+
+var (
+	//go:embed publish.lua
+	publishSource string
+	publishScript = hub.NewScript(publishSource)
 )
 
 var (
@@ -72,7 +79,13 @@ func New[T any](kit *rediskit.Kit, name string, cfg Config) (*Topics[T], error) 
 // one for each Kit, that the server passed it to.
 func (t *Topics[T]) Publish(ctx context.Context, topic wire.Name, value T) wire.Reply {
 	words, err := t.publishing(topic, value)
-	return t.link.Write(ctx, words, err)
+	h := t.link.Hub
+	if err != nil || !h.Sharded() {
+		return t.link.Write(ctx, words, err)
+	}
+	// The client sends a plain PUBLISH to any node, and messages that take different ones can overtake each other.
+	words[0] = h.Prefix() + "~topic:" + h.TagBeside(words[1])
+	return t.link.Reply(t.link.Do(ctx, direct.Call(publishScript, 1, words)))
 }
 
 // PublishAfter is Publish as an after-effect: it sends once, when any transaction

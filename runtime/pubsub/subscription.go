@@ -28,7 +28,8 @@ type Message[T any] struct {
 }
 
 // Subscription receives the messages of a topic or pattern, in the order of
-// each publisher's calls. Concurrent readers each get a share of them.
+// each publisher's calls; on a Cluster or Ring, of its calls for one topic.
+// Concurrent readers each get a share of them.
 type Subscription[T any] struct {
 	topics *Topics[T]
 	raw    bool
